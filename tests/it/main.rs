@@ -13,6 +13,7 @@ mod maps;
 mod operations;
 mod profile;
 mod scripts;
+mod snapshots;
 mod sql;
 mod tasks;
 mod tokens;
