@@ -41,7 +41,9 @@ mod cluster;
 mod config;
 mod gate;
 pub mod model;
-mod project;
+mod outbound;
+mod providers;
+mod sandbox;
 mod server;
 mod sources;
 mod tools;
@@ -51,8 +53,8 @@ pub use async_trait::async_trait;
 #[doc(hidden)]
 pub use cli::main as run_cli;
 pub use config::Problems;
+pub use sandbox::run_worker_if_asked;
 pub use server::{Builder, Server};
-pub use tools::script::run_worker_if_asked;
 pub use transport::Listener;
 
 #[cfg(doctest)]

@@ -12,9 +12,12 @@ use crate::{
     config::{Config, Problem, Problems, Purpose, Variables, tool_file::ToolTest},
     gate::{Gate, Recorder, Visit, Visitor},
     model::{Caller, Error, Object, Output, Prompt, Resource, Tool},
-    project::{self, Project},
+    providers::{
+        self,
+        folder::{self, Project},
+    },
     sources::Sources,
-    tools::{self, Setup, script::Scripts},
+    tools::{Setup, script::Scripts},
     transport::{self, Listener},
 };
 
@@ -113,9 +116,9 @@ impl Builder {
         let sources = Arc::new(Sources::open(&config, purpose, &mut problems));
         let setup = Setup { config, sources, purpose };
 
-        let mut built_in = problems.keep(tools::tasks::tools(&setup).await).unwrap_or_default();
-        built_in.extend(problems.keep(tools::profile::tools(&setup)).unwrap_or_default());
-        built_in.extend(tools::gis::tools(&setup, &mut problems).await);
+        let mut built_in = problems.keep(providers::todo::tools(&setup).await).unwrap_or_default();
+        built_in.extend(problems.keep(providers::profile::tools(&setup)).unwrap_or_default());
+        built_in.extend(providers::gis::tools(&setup, &mut problems).await);
         let items = built_in.into_iter().map(tool_item).chain(self.items);
         let given: Vec<_> = items.filter_map(|item| problems.keep(item)).collect();
         let mut names = HashSet::new();
@@ -134,7 +137,7 @@ impl Builder {
         project.warn(problems);
         let watcher =
             (self.watch && purpose == Purpose::Serve && self.folder.is_some()).then(|| {
-                Arc::new(AbortOnDropHandle::new(tokio::spawn(project::watch(project.clone()))))
+                Arc::new(AbortOnDropHandle::new(tokio::spawn(folder::watch(project.clone()))))
             });
         Ok(Server { gate, project, _watcher: watcher })
     }

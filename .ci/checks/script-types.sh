@@ -30,7 +30,7 @@ tsc --noEmit --project "$SCRATCH/manual" || fail "docs/scripts.md does not type-
 echo "ok: docs/scripts.md"
 
 folder worker
-cp "$ROOT"/src/tools/script/worker/js/* "$SCRATCH/worker/tools"
+cp "$ROOT"/src/sandbox/worker/js/* "$SCRATCH/worker/tools"
 tsc --noEmit --checkJs --project "$SCRATCH/worker" || fail "the worker's JavaScript does not type-check"
 echo "ok: the worker's JavaScript"
 

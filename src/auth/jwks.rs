@@ -6,11 +6,11 @@ use std::{
 };
 
 use arc_swap::ArcSwap;
-use reqwest::Client;
 use tokio::sync::{Mutex, OwnedMutexGuard};
 use url::Url;
 
 use super::{Refusal, keys::Keys};
+use crate::outbound::{self, explain};
 
 const FETCH_TIMEOUT: Duration = Duration::from_secs(5);
 const MOST_BYTES: usize = 1 << 20;
@@ -134,27 +134,14 @@ impl Jwks {
 }
 
 async fn fetch(url: &Url) -> Result<Keys, String> {
-    // A URL can hold a password.
-    let explain = |error: reqwest::Error| format!("{:?}", error.without_url());
-    let client = Client::builder()
-        .user_agent(concat!("doorkeep/", env!("CARGO_PKG_VERSION")))
-        .https_only(url.scheme() == "https")
-        .timeout(FETCH_TIMEOUT);
-    // Building a client reads the system's certificates from disk.
-    let client = tokio::task::spawn_blocking(|| client.build()).await;
-    let client = client.map_err(|error| error.to_string())?.map_err(explain)?;
-
+    let is_secure = url.scheme() == "https";
+    let client = outbound::client(|it| it.https_only(is_secure).timeout(FETCH_TIMEOUT)).await?;
     let mut response = client.get(url.clone()).send().await.map_err(explain)?;
     if !response.status().is_success() {
         return Err(format!("it answered {}", response.status()));
     }
-    let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(explain)? {
-        if body.len() + chunk.len() > MOST_BYTES {
-            return Err(format!("its answer is over {MOST_BYTES} bytes"));
-        }
-        body.extend_from_slice(&chunk);
-    }
+    let body = outbound::body(&mut response, MOST_BYTES).await.map_err(explain)?;
+    let body = body.ok_or_else(|| format!("its answer is over {MOST_BYTES} bytes"))?;
     Keys::parse(&body).map_err(|error| {
         format!("it is not a JWK set ({error}); use the jwks_uri of the provider's metadata")
     })

@@ -105,28 +105,28 @@ impl Catalog {
         &'a self,
         caller: &'a Caller,
     ) -> impl Iterator<Item = &'a Arc<ToolEntry>> {
-        self.tools.values().filter(|entry| caller.may_use(&entry.spec.scopes))
+        self.tools.values().filter(|entry| caller.may_use(&entry.spec.policy.scopes))
     }
 
     pub(crate) fn prompts<'a>(
         &'a self,
         caller: &'a Caller,
     ) -> impl Iterator<Item = &'a Arc<PromptEntry>> {
-        self.prompts.values().filter(|entry| caller.may_use(&entry.spec.scopes))
+        self.prompts.values().filter(|entry| caller.may_use(&entry.spec.policy.scopes))
     }
 
     pub(crate) fn resources<'a>(
         &'a self,
         caller: &'a Caller,
     ) -> impl Iterator<Item = &'a Arc<ResourceEntry>> {
-        self.resources.values().filter(|entry| caller.may_use(&entry.spec.scopes))
+        self.resources.values().filter(|entry| caller.may_use(&entry.spec.policy.scopes))
     }
 
     pub(crate) fn templates<'a>(
         &'a self,
         caller: &'a Caller,
     ) -> impl Iterator<Item = &'a Arc<ResourceEntry>> {
-        self.templates.values().filter(|entry| caller.may_use(&entry.spec.scopes))
+        self.templates.values().filter(|entry| caller.may_use(&entry.spec.policy.scopes))
     }
 }
 

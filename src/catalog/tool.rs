@@ -36,10 +36,10 @@ impl ToolEntry {
                 "has a name that clients reject. Use 1 to 64 of A-Z, a-z, 0-9, _ and -.",
             ));
         }
-        if spec.writes && spec.cache != Caching::Off {
+        if spec.policy.writes && spec.policy.cache != Caching::Off {
             return Err(refuse("writes, so its results cannot be cached. Remove `cache`."));
         }
-        if spec.concurrency == Some(0) {
+        if spec.policy.concurrency == Some(0) {
             return Err(refuse("has a concurrency of 0, so it could never run. Give 1 or more."));
         }
         let compile = |which: &str, schema: &Value| {
@@ -57,7 +57,10 @@ impl ToolEntry {
             input: compile("input", &spec.input)?,
             output: spec.output.as_ref().map(|schema| compile("output", schema)).transpose()?,
             shape: Shape::of(&schema::inline(&spec.input)),
-            slots: spec.concurrency.map(|calls| Semaphore::new(calls.min(Semaphore::MAX_PERMITS))),
+            slots: spec
+                .policy
+                .concurrency
+                .map(|calls| Semaphore::new(calls.min(Semaphore::MAX_PERMITS))),
             listing: String::new(),
             name,
             spec,
@@ -90,9 +93,9 @@ impl ToolEntry {
             "inputSchema": input_schema,
             "outputSchema": self.output_schema(),
             "annotations": {
-                "readOnlyHint": !spec.writes,
-                "destructiveHint": spec.writes && spec.destructive,
-                "idempotentHint": !spec.writes,
+                "readOnlyHint": !spec.policy.writes,
+                "destructiveHint": spec.policy.writes && spec.destructive,
+                "idempotentHint": !spec.policy.writes,
                 "openWorldHint": spec.open_world,
             },
         }))

@@ -4,7 +4,11 @@ use std::io::IsTerminal;
 
 use serde_json::{Value, json};
 
-use super::{Failure, target::Options, terminal};
+use super::{
+    Failure, output,
+    pairs::{parse_pairs, typed},
+    target::Options,
+};
 use crate::{
     client::{Client, Error},
     model::{Content, Object, Output, ResourceData},
@@ -60,43 +64,10 @@ pub(super) async fn run(Args { words, args, options }: Args) -> Result<(), Failu
         if let Some(structured) = &output.value {
             result["structuredContent"] = structured.clone();
         }
-        terminal::print_json(&result)?;
+        output::print_json(&result)?;
         return if failed { Err(Failure::Reported) } else { Ok(()) };
     }
-    if failed { Err(Failure::Failed(to_text(&output))) } else { terminal::print(&to_text(&output)) }
-}
-
-pub(super) fn parse_pairs(words: &[String]) -> Result<Vec<(&str, &str)>, Failure> {
-    let mut pairs: Vec<(&str, &str)> = Vec::new();
-    for word in words {
-        let (key, value) =
-            word.split_once('=').filter(|pair| !pair.0.is_empty()).ok_or_else(|| {
-                let help = "Put quotes around a value that has spaces, as in title=\"Buy milk\".";
-                Failure::usage(format!("{word:?} is not KEY=VALUE."), help)
-            })?;
-        if pairs.iter().any(|(earlier, _)| *earlier == key) {
-            let help = format!("Give it once. A list is written as JSON: {key}='[\"a\", \"b\"]'.");
-            return Err(Failure::usage(format!("{key:?} is given twice."), help));
-        }
-        pairs.push((key, value));
-    }
-    Ok(pairs)
-}
-
-/// What was typed, as a value for `schema`. Text that is no JSON stays text, for the server to judge.
-pub(super) fn typed(text: &str, schema: &Value) -> Value {
-    if takes_text(schema) {
-        return text.into();
-    }
-    serde_json::from_str(text).unwrap_or_else(|_| text.into())
-}
-
-fn takes_text(schema: &Value) -> bool {
-    let items = |key: &str| schema[key].as_array().into_iter().flatten();
-    schema["type"] == "string"
-        || items("type").any(|name| name == "string")
-        || items("enum").any(Value::is_string)
-        || items("anyOf").chain(items("oneOf")).any(takes_text)
+    if failed { Err(Failure::Failed(to_text(&output))) } else { output::print(&to_text(&output)) }
 }
 
 fn to_text(output: &Output) -> String {

@@ -6,10 +6,7 @@ use serde_json::json;
 use tracing::Level;
 use walkdir::WalkDir;
 
-use super::{
-    Failure, logging, report, secrets,
-    terminal::{self, counted},
-};
+use super::{Failure, logging, output, report, secrets, terminal::counted};
 use crate::{
     config::{
         Config, Problem, Problems, Purpose, Severity, Variables, read_text, settings::Transport,
@@ -50,14 +47,14 @@ pub(super) async fn run(args: Args) -> Result<(), Failure> {
     let ok = errors == 0 && (warnings == 0 || !args.strict);
     if args.json {
         let problems: Vec<_> = problems.iter().map(report::to_json).collect();
-        terminal::print_json(
+        output::print_json(
             &json!({"ok": ok, "errors": errors, "warnings": warnings, "problems": problems}),
         )?;
     } else {
         report::to_stderr(&problems);
         let served = server.as_ref().map(inventory).unwrap_or_default();
         let (errors, warnings) = (counted(errors, "error"), counted(warnings, "warning"));
-        terminal::print(&format!("{served}{errors}, {warnings}."))?;
+        output::print(&format!("{served}{errors}, {warnings}."))?;
     }
     if ok { Ok(()) } else { Err(Failure::Reported) }
 }

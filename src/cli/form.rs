@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal, StdinLock};
 
 use serde_json::Value;
 
-use super::{call::typed, terminal};
+use super::{pairs::typed, terminal};
 use crate::model::{Answer, Object};
 
 /// Asks for each field of `schema`, or for a yes or no if it has none. The end of input cancels.

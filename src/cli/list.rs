@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Failure, target::Options, terminal};
+use super::{Failure, output, target::Options, terminal};
 use crate::client::{Client, Error, PromptInfo, ResourceInfo, ServerInfo, TemplateInfo, ToolInfo};
 
 /// About how wide a tool's arguments may be. `--json` has them all.
@@ -35,9 +35,9 @@ pub(super) async fn run(Args { target, options }: Args) -> Result<(), Failure> {
     let (target, _) = options.split(target.as_slice())?;
     let listing = options.visit(target, Listing::fetch).await?;
     if options.json {
-        terminal::print_json(&json!(listing))
+        output::print_json(&json!(listing))
     } else {
-        terminal::print(&listing.to_text())
+        output::print(&listing.to_text())
     }
 }
 

@@ -8,6 +8,8 @@ mod import;
 mod init;
 mod list;
 mod logging;
+mod output;
+mod pairs;
 mod prompt;
 mod read;
 mod report;
@@ -73,7 +75,7 @@ enum Command {
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
-    crate::tools::script::run_worker_if_asked();
+    crate::sandbox::run_worker_if_asked();
     let outcome = match Cli::parse().command {
         Command::Init(args) => init::run(&args),
         Command::Serve(args) => block_on(serve::run(args)),
@@ -87,7 +89,7 @@ pub fn main() -> ExitCode {
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "doorkeep", &mut script);
-            terminal::print_bytes(&script)
+            output::print_bytes(&script)
         }
     };
     outcome.map_or_else(Failure::report, |()| ExitCode::SUCCESS)

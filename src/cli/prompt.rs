@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Failure, call, target::Options, terminal};
+use super::{Failure, call, output, pairs::parse_pairs, target::Options};
 use crate::{
     client::Client,
     model::{Message, Role},
@@ -26,14 +26,14 @@ pub(super) async fn run(Args { words, options }: Args) -> Result<(), Failure> {
     let (target, [name, pairs @ ..]) = options.split(&words)? else {
         return Err(Failure::usage("No prompt is named.", "`doorkeep list` shows the prompts."));
     };
-    let pairs = call::parse_pairs(pairs)?;
+    let pairs = parse_pairs(pairs)?;
     let get = async |client: &Client| client.prompt(name, &pairs).await;
     let messages = options.visit(target, get).await?;
     match messages.as_slice() {
-        _ if options.json => terminal::print_json(&json!({"messages": messages})),
+        _ if options.json => output::print_json(&json!({"messages": messages})),
         // The usual prompt can be piped on as it is.
-        [Message { role: Role::User, content }] => terminal::print(&call::describe(content)),
-        messages => terminal::print(&messages.iter().map(labelled).collect::<Vec<_>>().join("\n")),
+        [Message { role: Role::User, content }] => output::print(&call::describe(content)),
+        messages => output::print(&messages.iter().map(labelled).collect::<Vec<_>>().join("\n")),
     }
 }
 

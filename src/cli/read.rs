@@ -5,7 +5,7 @@ use std::io::IsTerminal;
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::json;
 
-use super::{Failure, target::Options, terminal};
+use super::{Failure, output, target::Options};
 use crate::{client::Client, model::ResourceData};
 
 #[derive(clap::Args)]
@@ -28,17 +28,17 @@ pub(super) async fn run(Args { words, options }: Args) -> Result<(), Failure> {
     };
     let contents = options.visit(target, async |client: &Client| client.read(uri).await).await?;
     if options.json {
-        return terminal::print_json(&json!({"contents": contents}));
+        return output::print_json(&json!({"contents": contents}));
     }
     let on_terminal = std::io::stdout().is_terminal();
     contents.iter().try_for_each(|part| match &part.data {
-        ResourceData::Text(text) if on_terminal => terminal::print(text),
-        ResourceData::Text(text) => terminal::print_bytes(text.as_bytes()),
+        ResourceData::Text(text) if on_terminal => output::print(text),
+        ResourceData::Text(text) => output::print_bytes(text.as_bytes()),
         ResourceData::Blob(_) if on_terminal => {
-            terminal::print(&format!("[{} is not text: save it with > FILE]", part.uri))
+            output::print(&format!("[{} is not text: save it with > FILE]", part.uri))
         }
         ResourceData::Blob(data) => match BASE64_STANDARD.decode(data) {
-            Ok(bytes) => terminal::print_bytes(&bytes),
+            Ok(bytes) => output::print_bytes(&bytes),
             Err(error) => Err(Failure::Failed(format!("The server sent bad base64: {error}"))),
         },
     })

@@ -2,11 +2,7 @@
 
 use std::ops::Range;
 
-use crate::model::nearest;
-
-/// A key that ends in one of these, or is a slip of one, holds a secret.
-const KEYS: [&str; 7] =
-    ["token", "secret", "password", "key", "authorization", "cookie", "credentials"];
+use crate::model::{nearest, secret_names};
 
 /// `text` with a `*` for each byte of each secret.
 pub(super) fn mask(text: &str) -> String {
@@ -43,7 +39,9 @@ fn url_password(text: &str, at: usize) -> Option<Range<usize>> {
 fn value_of_key(text: &str, at: usize) -> Option<Range<usize>> {
     let before = text[..at].trim_end_matches(['"', '\'']);
     let key = before.rsplit(|c: char| !c.is_ascii_alphabetic()).next()?.to_lowercase();
-    if !KEYS.iter().any(|ending| key.ends_with(ending)) && nearest(&key, KEYS).is_none() {
+    // Only a name's last word is read here, which for `X-Api-Key` is `key`. A slip counts too.
+    let words = || secret_names::CERTAIN.into_iter().chain(["key"]);
+    if !words().any(|ending| key.ends_with(ending)) && nearest(&key, words()).is_none() {
         return None;
     }
     let line = text[at + 1..].lines().next()?;

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use tokio::task::JoinHandle;
 use tracing::Level;
 
-use super::{Failure, form, logging, signals, terminal};
+use super::{Failure, form, logging, output, signals};
 use crate::{
     client::{self, Client, Era},
     config::Problems,
@@ -103,7 +103,7 @@ impl Options {
         if let (true, Err(Failure::Failed(message) | Failure::Unreachable(message))) =
             (self.json, &outcome)
         {
-            terminal::print_json(&json!({"error": {"message": message}}))?;
+            output::print_json(&json!({"error": {"message": message}}))?;
         }
         outcome
     }

@@ -17,7 +17,7 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use url::{Host, Url};
 
 use super::{Client, Error, Handler};
-use crate::model::Answer;
+use crate::{model::Answer, outbound};
 
 /// How long a server may take over its first reply. One that `npx` starts is installed meanwhile.
 const GREETING: Duration = Duration::from_secs(60);
@@ -81,7 +81,7 @@ impl Builder {
             Error::Usage("That is not a URL like https://mcp.example.org/mcp.".to_owned())
         })?;
         let config = StreamableHttpClientTransportConfig::with_uri(url.as_str());
-        let transport = StreamableHttpClientTransport::with_client(self.web(&url)?, config);
+        let transport = StreamableHttpClientTransport::with_client(self.web(&url).await?, config);
         // The rest of a URL may hold a secret.
         let place = format!("{}{}", url.origin().ascii_serialization(), url.path());
         let advice = "Check that the server is running, and that the URL ends in its MCP path, \
@@ -129,7 +129,7 @@ impl Builder {
         Client::new(opened?)
     }
 
-    fn web(&self, url: &Url) -> Result<reqwest::Client, Error> {
+    async fn web(&self, url: &Url) -> Result<reqwest::Client, Error> {
         let mut headers = HeaderMap::new();
         for (name, value) in &self.headers {
             let (Ok(name), Ok(mut value)) =
@@ -142,14 +142,11 @@ impl Builder {
             headers.insert(name, value);
         }
         // A redirect would carry the headers to another host.
-        let mut web = reqwest::Client::builder()
-            .user_agent(concat!("doorkeep/", env!("CARGO_PKG_VERSION")))
-            .default_headers(headers)
-            .redirect(reqwest::redirect::Policy::none());
-        if is_loopback(url) {
-            web = web.no_proxy();
-        }
-        web.build().map_err(|error| Error::unreachable(&error))
+        let web = outbound::client(|web| {
+            let web = web.default_headers(headers).redirect(reqwest::redirect::Policy::none());
+            if is_loopback(url) { web.no_proxy() } else { web }
+        });
+        web.await.map_err(Error::Unreachable)
     }
 }
 

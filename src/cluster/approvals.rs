@@ -2,11 +2,12 @@
 
 use std::{
     collections::HashMap,
-    sync::{Arc, LazyLock, Mutex, OnceLock, PoisonError},
+    sync::{Arc, LazyLock, OnceLock},
     time::{Duration, Instant},
 };
 
 use aws_lc_rs::hmac;
+use parking_lot::Mutex;
 use redis::Script;
 
 use super::{Cluster, milliseconds};
@@ -87,7 +88,7 @@ struct Waiting {
 
 impl Local {
     fn issue(&self, nonce: &str, ttl: Duration, now: Instant) -> bool {
-        let mut waiting = self.waiting.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut waiting = self.waiting.lock();
         if waiting.swept.is_none_or(|swept| now >= swept + Duration::from_secs(1)) {
             waiting.expiries.retain(|_, expiry| *expiry > now);
             waiting.swept = Some(now);
@@ -100,7 +101,7 @@ impl Local {
     }
 
     fn spend(&self, nonce: &str, now: Instant) -> bool {
-        let mut waiting = self.waiting.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut waiting = self.waiting.lock();
         waiting.expiries.remove(nonce).is_some_and(|expiry| expiry > now)
     }
 }

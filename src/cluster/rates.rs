@@ -3,10 +3,11 @@
 use std::{
     collections::HashMap,
     hash::{BuildHasher, RandomState},
-    sync::{LazyLock, Mutex, PoisonError},
+    sync::LazyLock,
     time::{Duration, Instant},
 };
 
+use parking_lot::Mutex;
 use redis::Script;
 
 use super::{Cluster, milliseconds};
@@ -71,7 +72,7 @@ impl Windows {
     fn admit(&self, key: &str, rate: Rate, now: Instant) -> Result<(), Duration> {
         let hash = self.hasher.hash_one((key, rate.window));
         let shard = &self.shards[hash as usize % SHARDS];
-        let mut shard = shard.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut shard = shard.lock();
         if let Some(window) = shard.open.get_mut(&hash) {
             return window.admit(rate, now);
         }
@@ -107,7 +108,7 @@ mod tests {
     const SECOND: Duration = Duration::from_secs(1);
 
     fn size(windows: &Windows) -> usize {
-        windows.shards.iter().map(|shard| shard.lock().unwrap().open.len()).sum()
+        windows.shards.iter().map(|shard| shard.lock().open.len()).sum()
     }
 
     #[test]

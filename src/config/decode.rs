@@ -83,6 +83,38 @@ impl de::Error for Error {
     }
 }
 
+/// The keys that the struct `T` takes, which serde tells only to a deserializer.
+pub(super) fn keys_of<T: de::DeserializeOwned>() -> &'static [&'static str] {
+    struct Asker<'a>(&'a mut &'static [&'static str]);
+
+    impl<'de> Deserializer<'de> for Asker<'_> {
+        type Error = Error;
+
+        fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Error> {
+            expected("a struct")
+        }
+
+        fn deserialize_struct<V: Visitor<'de>>(
+            self,
+            _: &'static str,
+            keys: &'static [&'static str],
+            visitor: V,
+        ) -> Result<V::Value, Error> {
+            *self.0 = keys;
+            self.deserialize_any(visitor)
+        }
+
+        serde::forward_to_deserialize_any! {
+            bool i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char str string bytes byte_buf option unit
+            unit_struct newtype_struct seq tuple tuple_struct map enum identifier ignored_any
+        }
+    }
+
+    let mut keys: &[&str] = &[];
+    T::deserialize(Asker(&mut keys)).ok();
+    keys
+}
+
 /// The spellings of true and false that people use in files and variables.
 pub(super) fn parse_switch(text: &str) -> Option<bool> {
     match text.trim().to_lowercase().as_str() {

@@ -11,6 +11,7 @@ use super::{
     Problem, Problems, Variables,
     decode::{self, Fault},
     node::{Kind, Node, Place},
+    read_text,
 };
 
 /// More than this many mistakes in one file say that it is the wrong kind of file.
@@ -18,16 +19,6 @@ const MOST_PROBLEMS: usize = 50;
 
 const YAML_RULES: &str =
     "Indent with spaces, write each key once, and quote text that holds `: ` or `{`.";
-
-/// Reads a file that a person wrote, without its byte-order mark and with `\n` ending each line.
-pub(crate) fn read_text(file: &Path) -> Result<String, Problem> {
-    let text = std::fs::read_to_string(file).map_err(|error| {
-        Problem::new(format!("Cannot read this file: {error}."))
-            .help("Check that it exists and is saved as UTF-8.")
-            .in_file(file)
-    })?;
-    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
-}
 
 /// A parsed YAML file that can point at any of its values.
 ///

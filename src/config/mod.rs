@@ -12,16 +12,18 @@ mod problem;
 mod rules;
 pub(crate) mod scripts;
 pub(crate) mod settings;
+mod text;
 pub(crate) mod tool_file;
 mod values;
 mod variables;
 
 use std::path::{Path, PathBuf};
 
-pub(crate) use document::{Document, read_text};
+pub(crate) use document::Document;
 pub use problem::Problems;
 pub(crate) use problem::{Problem, Severity};
 pub(crate) use settings::Settings;
+pub(crate) use text::read_text;
 pub(crate) use values::{Listen, Period, WebUrl};
 pub(crate) use variables::{Piece, Variables};
 

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Document, Period, Problem, Problems};
+use super::{Document, Period, Problem, Problems, decode};
 use crate::model::{Caching, Object, ToolSpec};
 
 /// One tool. Give `source`, and one of `sql` and `http`.
@@ -102,6 +102,11 @@ pub(crate) struct TestCaller {
 }
 
 impl ToolFile {
+    /// Every key, in the order of the fields.
+    pub(crate) fn keys() -> &'static [&'static str] {
+        decode::keys_of::<Self>()
+    }
+
     /// The spec that the settings common to all tools give. `name` serves where the file sets none.
     pub(crate) fn spec(&self, name: &str, document: &Document) -> Result<ToolSpec, Problems> {
         let mut problems = Problems::default();
@@ -110,19 +115,19 @@ impl ToolFile {
         let mut spec = ToolSpec::new(self.name.as_deref().unwrap_or(name), self.description.trim());
         spec.title.clone_from(&self.title);
         spec.output = self.output.clone().map(Value::Object);
-        spec.scopes.clone_from(&self.scopes);
-        spec.writes = self.writes == Some(true);
-        spec.confirm = self.confirm;
-        spec.cache = self.cache;
-        spec.shared = self.shared;
-        spec.timeout = self.timeout.map(|timeout| timeout.0);
-        spec.concurrency = self.concurrency.map(NonZeroUsize::get);
-        spec.sources = self.source.iter().cloned().collect();
+        spec.policy.scopes.clone_from(&self.scopes);
+        spec.policy.writes = self.writes == Some(true);
+        spec.policy.confirm = self.confirm;
+        spec.policy.cache = self.cache;
+        spec.policy.shared = self.shared;
+        spec.policy.timeout = self.timeout.map(|timeout| timeout.0);
+        spec.policy.concurrency = self.concurrency.map(NonZeroUsize::get);
+        spec.policy.sources = self.source.iter().cloned().collect();
         match self.rate.as_deref().map(str::parse).transpose() {
-            Ok(rate) => spec.rate = rate,
+            Ok(rate) => spec.policy.rate = rate,
             Err(error) => refuse("rate", Problem::new(error.message())),
         }
-        if spec.timeout.is_some_and(|timeout| timeout.is_zero()) {
+        if spec.policy.timeout.is_some_and(|timeout| timeout.is_zero()) {
             let problem = Problem::new("timeout must be more than zero.");
             refuse("timeout", problem.help("Give a time, such as 30s."));
         }

@@ -6,12 +6,13 @@
 use std::{
     collections::HashMap,
     pin::Pin,
-    sync::{Arc, LazyLock, Mutex, PoisonError, Weak},
+    sync::{Arc, LazyLock, Weak},
     time::{Duration, Instant},
 };
 
 use aws_lc_rs::digest::{SHA256, digest};
 use moka::policy::EvictionPolicy;
+use parking_lot::Mutex;
 use serde_json::json;
 use tokio::sync::OnceCell;
 
@@ -79,14 +80,14 @@ impl Cache {
 
     /// Everything that the result can depend on, other than its sources. `None` if it is not cached.
     pub(super) fn key(&self, frame: &Frame, entry: &ToolEntry, arguments: &Object) -> Option<Key> {
-        let ttl = match entry.spec.cache {
+        let ttl = match entry.spec.policy.cache {
             Caching::Off => return None,
             Caching::Usual => self.ttl,
             Caching::For(ttl) => ttl,
         };
         let caller = &frame.visit.visitor.caller;
-        let identity = (!entry.spec.shared).then(|| {
-            let claims = match &entry.spec.claims {
+        let identity = (!entry.spec.policy.shared).then(|| {
+            let claims = match &entry.spec.policy.claims {
                 Some(names) => names.iter().map(|name| json!(caller.claim(name))).collect(),
                 None => json!(caller.claims()),
             };
@@ -154,7 +155,7 @@ impl Cache {
     }
 
     fn join<'a>(&'a self, digest: &'a Digest) -> Seat<'a> {
-        let mut flights = self.flights.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut flights = self.flights.lock();
         let under_way = flights.get(digest).and_then(Weak::upgrade).filter(|it| !it.initialized());
         let cell = under_way.unwrap_or_default();
         flights.insert(digest.clone(), Arc::downgrade(&cell));
@@ -171,7 +172,7 @@ struct Seat<'a> {
 
 impl Drop for Seat<'_> {
     fn drop(&mut self) {
-        let mut flights = self.cache.flights.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut flights = self.cache.flights.lock();
         drop(std::mem::take(&mut self.cell));
         if flights.get(self.digest).is_some_and(|flight| flight.strong_count() == 0) {
             flights.remove(self.digest);

@@ -29,8 +29,8 @@ impl Gate {
         let entry = frame.catalog.prompt(name).ok_or_else(|| {
             unknown("prompt", name, frame.catalog.prompts(caller).map(|it| it.spec.name.as_str()))
         })?;
-        if !caller.may_use(&entry.spec.scopes) {
-            return Err(Error::missing_scopes(name, &entry.spec.scopes));
+        if !caller.may_use(&entry.spec.policy.scopes) {
+            return Err(Error::missing_scopes(name, &entry.spec.policy.scopes));
         }
         let call = call(&frame, check(name, &entry.spec.arguments, arguments)?);
         let timeout = self.config.settings.limits.timeout.0;
@@ -49,8 +49,8 @@ impl Gate {
         let (entry, variables) = frame.catalog.resource(uri).ok_or_else(|| {
             unknown("resource", uri, frame.catalog.resources(caller).map(|it| it.spec.uri.as_str()))
         })?;
-        if !caller.may_use(&entry.spec.scopes) {
-            return Err(Error::missing_scopes(uri, &entry.spec.scopes));
+        if !caller.may_use(&entry.spec.policy.scopes) {
+            return Err(Error::missing_scopes(uri, &entry.spec.policy.scopes));
         }
         for variable in &entry.spec.variables {
             let value = variables.get(&variable.name).and_then(Value::as_str);

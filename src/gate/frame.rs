@@ -1,11 +1,9 @@
 //! One call within a visit: what it may do, and what it does for the running tool.
 
-use std::{
-    collections::BTreeSet,
-    sync::{Arc, Mutex, PoisonError},
-};
+use std::{collections::BTreeSet, sync::Arc};
 
 use async_trait::async_trait;
+use parking_lot::Mutex;
 
 use super::{Gate, Visit};
 use crate::{
@@ -44,11 +42,11 @@ impl Frame {
     /// Checks that `entry` may be called here, and gives the frame that it runs in.
     pub(super) fn authorize(mut self, entry: &ToolEntry) -> Result<Arc<Self>, Error> {
         let (name, spec) = (&entry.name, &entry.spec);
-        if !self.visit.visitor.caller.may_use(&spec.scopes) {
-            return Err(Error::missing_scopes(name, &spec.scopes));
+        if !self.visit.visitor.caller.may_use(&spec.policy.scopes) {
+            return Err(Error::missing_scopes(name, &spec.policy.scopes));
         }
         let refuse = |message| Err(Error::new(ErrorKind::Forbidden, message));
-        if spec.writes && !self.may_write {
+        if spec.policy.writes && !self.may_write {
             return refuse(format!(
                 "{name} writes, and a read-only tool called it. Set `writes: true` on that tool."
             ));
@@ -58,23 +56,23 @@ impl Frame {
                 "Tools may call each other {DEEPEST} deep, and {name} is deeper. Look for a loop."
             ));
         }
-        self.may_write = spec.writes;
-        if spec.cache != Caching::Off {
+        self.may_write = spec.policy.writes;
+        if spec.policy.cache != Caching::Off {
             self.reads.push(Arc::default());
         }
-        self.note_reads(&spec.sources);
+        self.note_reads(&spec.policy.sources);
         Ok(Arc::new(self))
     }
 
     pub(super) fn note_reads(&self, sources: &[String]) {
         for reads in &self.reads {
-            reads.lock().unwrap_or_else(PoisonError::into_inner).extend(sources.iter().cloned());
+            reads.lock().extend(sources.iter().cloned());
         }
     }
 
     /// The sources that this cached call has used so far.
     pub(super) fn reads(&self) -> Vec<String> {
-        let own = self.reads.last().map(|it| it.lock().unwrap_or_else(PoisonError::into_inner));
+        let own = self.reads.last().map(|it| it.lock());
         own.map(|reads| reads.iter().cloned().collect()).unwrap_or_default()
     }
 }
@@ -82,7 +80,9 @@ impl Frame {
 #[async_trait]
 impl Host for Frame {
     async fn call_tool(self: Arc<Self>, name: &str, arguments: Object) -> Result<Output, Error> {
-        if !self.reads.is_empty() && self.catalog.tool(name).is_some_and(|it| it.spec.confirm) {
+        if !self.reads.is_empty()
+            && self.catalog.tool(name).is_some_and(|it| it.spec.policy.confirm)
+        {
             return Err(Error::failed(format!(
                 "{name} needs approval each time, so a cached tool cannot call it. Remove `cache`."
             )));

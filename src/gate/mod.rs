@@ -97,7 +97,7 @@ impl Gate {
         let key = self.cache.key(&frame, &entry, &arguments);
         let run = pin!(self.run(&frame, &entry, arguments));
         let work = pin!(self.cache.through(key, &frame, run));
-        let timeout = entry.spec.timeout.unwrap_or(self.config.settings.limits.timeout.0);
+        let timeout = entry.spec.policy.timeout.unwrap_or(self.config.settings.limits.timeout.0);
         let (output, cached) = frame.visit.within(timeout, &entry.name, work).await?;
         receipt.outcome = Some(if cached { "cached" } else { "ok" });
         Ok(output)
@@ -111,7 +111,7 @@ impl Gate {
     }
 
     async fn rate(&self, visitor: &Visitor, entry: &ToolEntry) -> Result<(), Error> {
-        let Some(rate) = entry.spec.rate else { return Ok(()) };
+        let Some(rate) = entry.spec.policy.rate else { return Ok(()) };
         let key = format!("tool:{}:{}", entry.name, visitor.account());
         Box::pin(self.cluster.admit(&key, rate)).await.map_err(|wait| {
             Error::rate_limited(&format!("You have called {} too often.", entry.name), wait)
@@ -128,7 +128,7 @@ impl Gate {
             Some(slots) => Some(slots.acquire().await.map_err(Error::internal)?),
             None => None,
         };
-        let caller = (!entry.spec.shared).then(|| Arc::clone(&frame.visit.visitor.caller));
+        let caller = (!entry.spec.policy.shared).then(|| Arc::clone(&frame.visit.visitor.caller));
         let call = Call { arguments, caller, host: Arc::clone(frame) as _ };
 
         let writing = Writing::begin(frame, entry);
@@ -145,7 +145,7 @@ impl Gate {
     /// Holds a result to the byte cap and to the tool's output schema.
     fn cap(&self, entry: &ToolEntry, output: Output) -> Result<Output, Error> {
         let (size, cap) = (output.size(), self.config.settings.limits.result_bytes.get());
-        let advice = if entry.spec.writes {
+        let advice = if entry.spec.policy.writes {
             "The tool did run, so do not repeat the call."
         } else {
             "Ask for less: narrow the filter, name fewer fields or lower the limit."

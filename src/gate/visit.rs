@@ -6,7 +6,7 @@ use std::{
     panic::AssertUnwindSafe,
     pin::pin,
     sync::{
-        Arc, Mutex, PoisonError,
+        Arc,
         atomic::{AtomicBool, Ordering},
     },
     time::Duration,
@@ -14,6 +14,7 @@ use std::{
 
 use async_trait::async_trait;
 use futures_util::FutureExt;
+use parking_lot::{Mutex, MutexGuard};
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
@@ -147,7 +148,7 @@ impl Visit {
 
     /// Has a person approve the call, if the tool needs that.
     pub(super) async fn confirm(&self, entry: &ToolEntry, arguments: &Object) -> Result<(), Error> {
-        if !entry.spec.confirm || self.approved {
+        if !entry.spec.policy.confirm || self.approved {
             return Ok(());
         }
         self.check_unwritten()?;
@@ -189,8 +190,8 @@ impl Visit {
         answer
     }
 
-    fn pauses(&self) -> std::sync::MutexGuard<'_, Pauses> {
-        self.pauses.lock().unwrap_or_else(PoisonError::into_inner)
+    fn pauses(&self) -> MutexGuard<'_, Pauses> {
+        self.pauses.lock()
     }
 
     fn paused(&self) -> Duration {

@@ -13,10 +13,10 @@ pub(super) struct Writing(Option<(Arc<Cluster>, Arc<ToolEntry>)>);
 
 impl Writing {
     pub(super) fn begin(frame: &Frame, entry: &Arc<ToolEntry>) -> Self {
-        if entry.spec.writes && !entry.spec.asks_first {
+        if entry.spec.policy.writes && !entry.spec.policy.asks_first {
             frame.visit.will_write();
         }
-        Self(entry.spec.writes.then(|| (Arc::clone(&frame.gate.cluster), Arc::clone(entry))))
+        Self(entry.spec.policy.writes.then(|| (Arc::clone(&frame.gate.cluster), Arc::clone(entry))))
     }
 
     /// Comes before the reply, so that no read that follows it is stale.
@@ -43,7 +43,7 @@ impl Drop for Writing {
 }
 
 async fn outdate(cluster: &Cluster, entry: &ToolEntry) {
-    for source in &entry.spec.sources {
+    for source in &entry.spec.policy.sources {
         cluster.bump(source).await;
     }
 }

@@ -8,8 +8,10 @@ mod caller;
 mod content;
 mod error;
 mod output;
+mod policy;
 mod prompt;
 mod resource;
+pub(crate) mod secret_names;
 mod suggest;
 mod tool;
 
@@ -22,11 +24,25 @@ pub(crate) use error::Detail;
 pub use error::{Error, ErrorKind};
 pub use output::Output;
 pub(crate) use output::json_size;
+pub use policy::Rate;
+pub(crate) use policy::{Caching, Policy};
 pub use prompt::{Message, Prompt, PromptArgument, PromptSpec, Role};
 pub use resource::{Resource, ResourceSpec};
 pub(crate) use suggest::{did_you_mean, nearest};
-pub(crate) use tool::Caching;
-pub use tool::{Rate, Tool, ToolSpec};
+pub use tool::{Tool, ToolSpec};
 
 /// A JSON object, as arguments and claims are.
 pub type Object = serde_json::Map<String, serde_json::Value>;
+
+/// The keywords of JSON Schema whose value is a number.
+pub(crate) const BOUNDS: [&str; 9] = [
+    "minimum",
+    "maximum",
+    "exclusiveMinimum",
+    "exclusiveMaximum",
+    "multipleOf",
+    "minLength",
+    "maxLength",
+    "minItems",
+    "maxItems",
+];

@@ -1,7 +1,7 @@
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
-use super::{Call, Content, Error};
+use super::{Call, Content, Error, Policy};
 
 /// Messages that a person can start a conversation with.
 #[async_trait]
@@ -21,7 +21,7 @@ pub struct PromptSpec {
     pub(crate) title: Option<String>,
     pub(crate) description: String,
     pub(crate) arguments: Vec<PromptArgument>,
-    pub(crate) scopes: Vec<String>,
+    pub(crate) policy: Policy,
 }
 
 impl PromptSpec {
@@ -32,7 +32,7 @@ impl PromptSpec {
             title: None,
             description: description.into(),
             arguments: Vec::new(),
-            scopes: Vec::new(),
+            policy: Policy::default(),
         }
     }
 
@@ -50,7 +50,7 @@ impl PromptSpec {
 
     /// The scopes that a caller needs, all of them, to see and get the prompt.
     pub fn scopes(mut self, scopes: impl IntoIterator<Item: Into<String>>) -> Self {
-        self.scopes = scopes.into_iter().map(Into::into).collect();
+        self.policy.scopes = scopes.into_iter().map(Into::into).collect();
         self
     }
 

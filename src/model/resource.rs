@@ -1,6 +1,6 @@
 use async_trait::async_trait;
 
-use super::{Call, Error, PromptArgument, ResourceData};
+use super::{Call, Error, Policy, PromptArgument, ResourceData};
 
 /// A document that a client can read, or a family of them.
 #[async_trait]
@@ -21,7 +21,7 @@ pub struct ResourceSpec {
     pub(crate) description: Option<String>,
     pub(crate) mime_type: String,
     pub(crate) variables: Vec<PromptArgument>,
-    pub(crate) scopes: Vec<String>,
+    pub(crate) policy: Policy,
 }
 
 impl ResourceSpec {
@@ -34,7 +34,7 @@ impl ResourceSpec {
             description: None,
             mime_type: "text/plain".to_owned(),
             variables: Vec::new(),
-            scopes: Vec::new(),
+            policy: Policy::default(),
         }
     }
 
@@ -62,7 +62,7 @@ impl ResourceSpec {
 
     /// The scopes that a caller needs, all of them, to see and read the resource.
     pub fn scopes(mut self, scopes: impl IntoIterator<Item: Into<String>>) -> Self {
-        self.scopes = scopes.into_iter().map(Into::into).collect();
+        self.policy.scopes = scopes.into_iter().map(Into::into).collect();
         self
     }
 

@@ -1,9 +1,9 @@
-use std::{str::FromStr, time::Duration};
+use std::time::Duration;
 
 use async_trait::async_trait;
 use serde_json::{Value, json};
 
-use super::{Call, Error, Output};
+use super::{Caching, Call, Error, Output, Policy, Rate};
 
 /// Something that a model can call.
 ///
@@ -30,29 +30,9 @@ pub struct ToolSpec {
     pub(crate) description: String,
     pub(crate) input: Value,
     pub(crate) output: Option<Value>,
-    pub(crate) scopes: Vec<String>,
-    pub(crate) writes: bool,
     pub(crate) destructive: bool,
     pub(crate) open_world: bool,
-    pub(crate) asks_first: bool,
-    pub(crate) confirm: bool,
-    pub(crate) cache: Caching,
-    pub(crate) shared: bool,
-    pub(crate) timeout: Option<Duration>,
-    pub(crate) rate: Option<Rate>,
-    pub(crate) concurrency: Option<usize>,
-    pub(crate) sources: Vec<String>,
-    /// The claims that the tool can read, which key its cached results. `None` is all of them.
-    pub(crate) claims: Option<Vec<String>>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
-pub(crate) enum Caching {
-    #[default]
-    Off,
-    /// For `cache.ttl`.
-    Usual,
-    For(Duration),
+    pub(crate) policy: Policy,
 }
 
 impl ToolSpec {
@@ -64,19 +44,9 @@ impl ToolSpec {
             description: description.into(),
             input: json!({"type": "object", "properties": {}}),
             output: None,
-            scopes: Vec::new(),
-            writes: false,
             destructive: true,
             open_world: false,
-            asks_first: false,
-            confirm: false,
-            cache: Caching::Off,
-            shared: false,
-            timeout: None,
-            rate: None,
-            concurrency: None,
-            sources: Vec::new(),
-            claims: None,
+            policy: Policy::default(),
         }
     }
 
@@ -101,13 +71,13 @@ impl ToolSpec {
 
     /// The scopes that a caller needs, all of them, to see and call the tool.
     pub fn scopes(mut self, scopes: impl IntoIterator<Item: Into<String>>) -> Self {
-        self.scopes = scopes.into_iter().map(Into::into).collect();
+        self.policy.scopes = scopes.into_iter().map(Into::into).collect();
         self
     }
 
     /// The tool changes something. It is never cached, and read-only tools cannot call it.
     pub fn writes(mut self) -> Self {
-        self.writes = true;
+        self.policy.writes = true;
         self
     }
 
@@ -127,50 +97,50 @@ impl ToolSpec {
     /// its first write. A tool may run again from the top with the answer, so without this
     /// promise a write could be repeated.
     pub fn asks_first(mut self) -> Self {
-        self.asks_first = true;
+        self.policy.asks_first = true;
         self
     }
 
     /// A person must approve each call before it runs.
     pub fn confirm(mut self) -> Self {
-        self.confirm = true;
+        self.policy.confirm = true;
         self
     }
 
     /// Keeps each caller's results for `ttl`.
     pub fn cache(mut self, ttl: Duration) -> Self {
-        self.cache = Caching::For(ttl);
+        self.policy.cache = Caching::For(ttl);
         self
     }
 
     /// Cached results serve every caller, so the tool runs with no identity.
     pub fn shared(mut self) -> Self {
-        self.shared = true;
+        self.policy.shared = true;
         self
     }
 
     /// A deadline in place of `limits.timeout`.
     pub fn timeout(mut self, timeout: Duration) -> Self {
-        self.timeout = Some(timeout);
+        self.policy.timeout = Some(timeout);
         self
     }
 
     /// How often each caller may call the tool.
     pub fn rate(mut self, rate: Rate) -> Self {
-        self.rate = Some(rate);
+        self.policy.rate = Some(rate);
         self
     }
 
     /// How many calls may run at once in one process. Others wait, within their deadline.
     pub fn concurrency(mut self, calls: usize) -> Self {
-        self.concurrency = Some(calls);
+        self.policy.concurrency = Some(calls);
         self
     }
 
     /// Names the stores that the tool uses. A write drops the cached results of every tool that
     /// shares a name with it.
     pub fn sources(mut self, sources: impl IntoIterator<Item: Into<String>>) -> Self {
-        self.sources = sources.into_iter().map(Into::into).collect();
+        self.policy.sources = sources.into_iter().map(Into::into).collect();
         self
     }
 
@@ -203,40 +173,5 @@ where
 
     async fn call(&self, call: Call) -> Result<Output, Error> {
         self.1(call).await
-    }
-}
-
-/// So many calls in a window of time. Parses from text such as `30/min` or `5/10s`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Rate {
-    pub(crate) calls: u64,
-    pub(crate) window: Duration,
-}
-
-impl Rate {
-    /// At most `calls` in each `window`.
-    pub fn new(calls: u64, window: Duration) -> Self {
-        Self { calls, window }
-    }
-}
-
-impl FromStr for Rate {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self, Error> {
-        let parse = || {
-            let (calls, window) = text.split_once('/')?;
-            let window = window.trim().to_lowercase();
-            let window = humantime::parse_duration(&window)
-                .or_else(|_| humantime::parse_duration(&format!("1{window}")))
-                .ok()?;
-            let calls = calls.trim().parse().ok()?;
-            (calls > 0 && !window.is_zero()).then_some(Self { calls, window })
-        };
-        parse().ok_or_else(|| {
-            Error::invalid_arguments(format!(
-                "{text:?} is not a rate. Write calls per time, such as 30/min or 5/10s."
-            ))
-        })
     }
 }

@@ -3,10 +3,9 @@
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
-use super::BOUNDS;
 use crate::{
     config::{Document, Problem, Problems},
-    model::{Object, did_you_mean},
+    model::{BOUNDS, Object, did_you_mean},
 };
 
 const TYPES: [&str; 6] = ["string", "number", "integer", "boolean", "array", "object"];

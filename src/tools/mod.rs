@@ -1,12 +1,9 @@
 //! The kinds of tool. Each implements [`Tool`](crate::model::Tool), and knows no door.
 
-pub(crate) mod gis;
 pub(crate) mod http;
 pub(crate) mod input;
-pub(crate) mod profile;
 pub(crate) mod script;
 pub(crate) mod sql;
-pub(crate) mod tasks;
 
 use std::{path::PathBuf, sync::Arc};
 
@@ -15,19 +12,6 @@ use crate::{
     model::Tool,
     sources::Sources,
 };
-
-/// The keywords of JSON Schema whose value is a number.
-const BOUNDS: [&str; 9] = [
-    "minimum",
-    "maximum",
-    "exclusiveMinimum",
-    "exclusiveMaximum",
-    "multipleOf",
-    "minLength",
-    "maxLength",
-    "minItems",
-    "maxItems",
-];
 
 /// What tools are built from.
 #[derive(Debug, Clone)]

@@ -27,14 +27,16 @@ pub(crate) async fn load(
 ) -> Result<Loaded, Problems> {
     let (database, statement) = parse(&file, document, setup)?;
     let mut problems = match_parameters(&statement, &spec, &file, document);
-    problems.keep(database.check(&statement, spec.writes).await.map_err(|it| locate(it, document)));
+    problems.keep(
+        database.check(&statement, spec.policy.writes).await.map_err(|it| locate(it, document)),
+    );
     if problems.has_errors() {
         return Err(problems);
     }
-    if spec.writes {
+    if spec.policy.writes {
         database.expect_writes().await;
     }
-    spec.claims = database.claims_read_by(&statement);
+    spec.policy.claims = database.claims_read_by(&statement);
     Ok(Loaded {
         tool: Arc::new(SqlTool {
             spec,
@@ -98,7 +100,7 @@ fn match_parameters(
                 Problem::new(format!(":{name} is not an input of this tool.{hint}"))
                     .help(format!("Declare it under `input`, as in `{name}: string`."))
             }
-            Parameter::Caller(name) if spec.shared => Problem::new(format!(
+            Parameter::Caller(name) if spec.policy.shared => Problem::new(format!(
                 "A shared tool runs with no identity, so :caller.{name} has no value."
             ))
             .help("Remove `shared`."),
@@ -127,7 +129,7 @@ impl Tool for SqlTool {
         let query = Query {
             statement: Arc::clone(&self.statement),
             values: self.statement.bind(call.arguments(), &call)?,
-            writes: self.spec.writes,
+            writes: self.spec.policy.writes,
             caller: call.caller,
             caps: self.caps,
         };

@@ -12,7 +12,7 @@ use std::{
 use clap::ValueEnum;
 use serde_json::json;
 
-use super::{Failure, terminal};
+use super::{Failure, output};
 use crate::config::Problem;
 
 /// Every file of every example, by its path in the repository, as `build.rs` lists them.
@@ -79,7 +79,7 @@ pub(super) fn run(args: &Args) -> Result<(), Failure> {
         let verb = if written { "wrote" } else { "kept your" };
         summary.push_str(&format!("{verb} {}\n", file.display()));
     }
-    terminal::print(&format!("{summary}\n{}", next_steps(args)))
+    output::print(&format!("{summary}\n{}", next_steps(args)))
 }
 
 impl Template {

@@ -11,7 +11,7 @@ use tracing::Level;
 
 use self::suites::Suite;
 pub(super) use self::suites::suites;
-use super::{Failure, logging, signals, terminal};
+use super::{Failure, logging, output, signals};
 use crate::{
     config::{Purpose, tool_file::ToolTest},
     model::{Caller, CallerKind, did_you_mean},
@@ -50,14 +50,14 @@ pub(super) async fn run(args: Args) -> Result<(), Failure> {
     let failed = outcomes.iter().filter(|outcome| !outcome.passed).count();
     let passed = outcomes.len() - failed;
     if args.json {
-        terminal::print_json(&json!({"passed": passed, "failed": failed, "tests": outcomes}))?;
+        output::print_json(&json!({"passed": passed, "failed": failed, "tests": outcomes}))?;
     } else if outcomes.is_empty() {
-        terminal::print(
+        output::print(
             "There are no tests. Add some to a tool file:\n\n\
              tests:\n  - {args: {id: 1}, expect: {rows: [{id: 1}]}}",
         )?;
     } else {
-        terminal::print(&format!("\n{passed} passed, {failed} failed."))?;
+        output::print(&format!("\n{passed} passed, {failed} failed."))?;
     }
     if failed == 0 { Ok(()) } else { Err(Failure::Reported) }
 }
@@ -94,7 +94,7 @@ async fn run_all(args: &Args) -> Result<Vec<Outcome>, Failure> {
                 failure,
             };
             if !args.json {
-                terminal::print(&outcome.to_text())?;
+                output::print(&outcome.to_text())?;
             }
             outcomes.push(outcome);
         }
@@ -113,7 +113,7 @@ async fn build(args: &Args) -> Result<Server, Failure> {
 /// Whether a call of `tool` could change what a later test finds.
 fn leaves_a_trace(server: &Server, tool: &str) -> bool {
     let catalog = server.catalog();
-    catalog.tool(tool).is_none_or(|tool| tool.spec.writes || tool.spec.rate.is_some())
+    catalog.tool(tool).is_none_or(|tool| tool.spec.policy.writes || tool.spec.policy.rate.is_some())
 }
 
 fn caller(test: &ToolTest) -> Arc<Caller> {

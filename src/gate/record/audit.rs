@@ -7,17 +7,17 @@ use std::{
     fs::{File, OpenOptions},
     io::{self, Write},
     path::PathBuf,
-    sync::{Mutex, PoisonError},
     time::SystemTime,
 };
 
+use parking_lot::Mutex;
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
 
 use super::Entry;
 use crate::{
     config::{Config, Problem, settings::AuditSettings},
-    model::Object,
+    model::{Object, secret_names::is_secret},
 };
 
 /// A caller chooses both of these, and must not be able to fill the disk with a few calls.
@@ -25,10 +25,6 @@ const LONGEST_NAME: usize = 128;
 const LONGEST_ARGUMENTS: usize = 16 * 1024;
 
 const REDACTED: &str = "[redacted]";
-
-/// An argument whose name ends in one of these is left out.
-const SECRET_NAMES: [&str; 6] =
-    ["token", "password", "secret", "authorization", "apikey", "privatekey"];
 
 #[derive(Debug)]
 pub(super) struct Audit {
@@ -70,14 +66,14 @@ impl Audit {
 
     /// How many lines could not be written.
     pub(super) fn lost(&self) -> u64 {
-        self.health.lock().unwrap_or_else(PoisonError::into_inner).lost
+        self.health.lock().lost
     }
 
     /// A line that cannot be written is counted and reported, and the call goes on.
     pub(super) fn write(&self, entry: &Entry<'_>) {
         let line = self.line(entry);
         let path = self.path.display();
-        let mut health = self.health.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut health = self.health.lock();
         match self.file().and_then(|file| append(file, line, &mut health.torn)) {
             Ok(()) if health.lost_in_a_row == 0 => {}
             Ok(()) => {
@@ -135,8 +131,7 @@ impl Audit {
 
     fn redact_object(&self, object: &Object) -> Value {
         let entries = object.iter().map(|(name, value)| {
-            let plain = name.to_lowercase().replace(['_', '-'], "");
-            let secret = SECRET_NAMES.iter().any(|ending| plain.ends_with(ending));
+            let secret = is_secret(name);
             (self.without_tokens(name), if secret { REDACTED.into() } else { self.redact(value) })
         });
         entries.collect()

@@ -3,7 +3,7 @@
 mod secrets;
 
 use std::{
-    sync::{Arc, OnceLock},
+    sync::Arc,
     time::{Duration, SystemTime},
 };
 
@@ -16,12 +16,14 @@ use reqwest::{
     redirect,
 };
 use secrecy::{ExposeSecret, SecretString};
+use tokio::sync::OnceCell;
 use url::Url;
 
 pub(crate) use self::secrets::Secrets;
 use crate::{
     config::{Problem, Purpose, Variables},
     model::Error,
+    outbound,
 };
 
 /// Clones share their connections.
@@ -38,7 +40,7 @@ struct Api {
     purpose: Purpose,
     /// For safe methods, and for the rest. Each is built at its first request, since loading the
     /// system's certificates is slow.
-    clients: [OnceLock<Result<Client, Error>>; 2],
+    clients: [OnceCell<Client>; 2],
 }
 
 #[derive(Debug, Clone)]
@@ -183,8 +185,8 @@ impl HttpSource {
         request: &Request,
     ) -> Result<reqwest::Result<reqwest::Response>, Error> {
         let is_safe = request.method.is_safe();
-        let client = self.api.clients[usize::from(!is_safe)].get_or_init(|| client(is_safe));
-        let client = client.as_ref().map_err(Error::clone)?;
+        let client =
+            self.api.clients[usize::from(!is_safe)].get_or_try_init(|| client(is_safe)).await?;
         let mut builder = client
             .request(request.method.clone(), request.url.clone())
             .headers(request.headers.clone())
@@ -201,18 +203,14 @@ impl HttpSource {
         request: &Request,
         max_bytes: usize,
     ) -> Result<Reply, Error> {
-        let mut body = Vec::new();
-        let broken = |error| self.unreachable(error, request);
-        while let Some(chunk) = response.chunk().await.map_err(broken)? {
-            if body.len() + chunk.len() > max_bytes {
-                return Err(Error::failed(format!(
-                    "The reply of {:?} ({}) is over {max_bytes} bytes. Ask for less.",
-                    self.api.name,
-                    response.status()
-                )));
-            }
-            body.extend_from_slice(&chunk);
-        }
+        let body = outbound::body(&mut response, max_bytes).await;
+        let Some(body) = body.map_err(|error| self.unreachable(error, request))? else {
+            return Err(Error::failed(format!(
+                "The reply of {:?} ({}) is over {max_bytes} bytes. Ask for less.",
+                self.api.name,
+                response.status()
+            )));
+        };
         let headers = std::mem::take(response.headers_mut());
         let mut reply = Reply { status: response.status(), headers, body };
         self.secrets.scrub(&mut reply);
@@ -239,7 +237,7 @@ impl std::fmt::Debug for HttpSource {
     }
 }
 
-fn client(for_safe_methods: bool) -> Result<Client, Error> {
+async fn client(for_safe_methods: bool) -> Result<Client, Error> {
     let same_origin = redirect::Policy::custom(move |attempt| {
         // A 301 turns a POST into a GET, whose success would pass for that of the POST.
         let is_lost = !for_safe_methods && attempt.status() == StatusCode::MOVED_PERMANENTLY;
@@ -250,12 +248,7 @@ fn client(for_safe_methods: bool) -> Result<Client, Error> {
             attempt.stop()
         }
     });
-    Client::builder()
-        .user_agent(concat!("doorkeep/", env!("CARGO_PKG_VERSION")))
-        .redirect(same_origin)
-        .connect_timeout(Duration::from_secs(10))
-        .build()
-        .map_err(Error::internal)
+    outbound::client(|it| it.redirect(same_origin)).await.map_err(Error::internal)
 }
 
 /// How long `Retry-After` asks to wait, given in seconds or as a date.

@@ -9,13 +9,9 @@ use serde_json::Value;
 use url::{Url, form_urlencoded};
 
 use super::Reply;
-use crate::config::Variables;
+use crate::{config::Variables, model::secret_names::may_be_secret};
 
 const MASK: &str = "[secret]";
-
-/// A name that holds one of these names a credential.
-const CREDENTIAL_WORDS: [&str; 9] =
-    ["auth", "cookie", "credential", "key", "pass", "secret", "session", "signature", "token"];
 
 /// Shorter text turns up in data by chance.
 const SHORTEST_IN_DATA: usize = 6;
@@ -40,7 +36,7 @@ impl Secrets {
         if matches!(name.as_str(), "accept" | "content-type" | "user-agent") {
             return;
         }
-        let is_credential = CREDENTIAL_WORDS.iter().any(|word| name.contains(word));
+        let is_credential = may_be_secret(&name);
         let without_scheme = value.trim().split_once(' ').map(|(_, token)| token);
         let without_scheme = without_scheme.filter(|_| name.ends_with("authorization"));
         for value in [value.trim()].into_iter().chain(without_scheme) {
@@ -60,7 +56,7 @@ impl Secrets {
     /// Adds the variables named like credentials whose values are part of `text`.
     pub(crate) fn add_variables_in(&mut self, text: &str, variables: &Variables) {
         for (name, value) in variables.iter().filter(|(_, value)| text.contains(value)) {
-            if CREDENTIAL_WORDS.iter().any(|word| name.to_lowercase().contains(word)) {
+            if may_be_secret(name) {
                 self.add(name, value);
             }
         }

@@ -1,6 +1,6 @@
 //! Turns rows in PostgreSQL's binary format into JSON.
 
-use std::{error::Error, fmt::Write};
+use std::fmt::Write;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use bytes::Buf;
@@ -12,13 +12,11 @@ use tokio_postgres::{
     types::{FromSql, Kind, Type},
 };
 
-use super::times;
+use super::{Decoded, times};
 use crate::{
     model::Object,
     sources::{StatementError, database::distinct_columns},
 };
-
-pub(super) type Decoded<T = Value> = Result<T, Box<dyn Error + Sync + Send>>;
 
 /// How to read each column of a statement.
 pub(super) struct Columns(Vec<Decoder>);

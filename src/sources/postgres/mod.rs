@@ -33,6 +33,9 @@ const RECYCLE_TIMEOUT: Duration = Duration::from_secs(2);
 /// How long one file's failure to connect is the answer for the others.
 const OUTAGE_MEMORY: Duration = Duration::from_secs(1);
 
+/// A value that was read from the wire, or why it could not be.
+type Decoded<T = serde_json::Value> = Result<T, Box<dyn std::error::Error + Sync + Send>>;
+
 /// Clones share their connections.
 #[derive(Clone)]
 pub(crate) struct Postgres {

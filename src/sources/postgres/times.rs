@@ -6,7 +6,7 @@ use bytes::Buf;
 use jiff::{SignedDuration, civil};
 use postgres_protocol::types as wire;
 
-use super::columns::Decoded;
+use super::Decoded;
 
 const EPOCH: civil::Date = civil::date(2000, 1, 1);
 const SECOND: i64 = 1_000_000;

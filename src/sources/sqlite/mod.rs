@@ -7,11 +7,12 @@ mod file;
 use std::{
     path::Path,
     sync::{
-        Arc, Mutex,
+        Arc,
         atomic::{AtomicBool, Ordering},
     },
 };
 
+use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 
 use self::{connection::Connection, file::File};
@@ -118,7 +119,7 @@ impl Sqlite {
         let pool = Arc::clone(&self.0);
         let turns = Arc::clone(&pool.lane(writes).turns);
         let turn = turns.acquire_owned().await.map_err(|_| stopping())?;
-        let idle = pool.lane(writes).idle.lock().ok().and_then(|mut idle| idle.pop());
+        let idle = pool.lane(writes).idle.lock().pop();
 
         let stop = Arc::new(AtomicBool::new(false));
         let _stop_on_drop = StopOnDrop(Arc::clone(&stop));
@@ -127,9 +128,8 @@ impl Sqlite {
                 idle.map_or_else(|| Connection::open(pool.file.path(), writes), Ok)?;
             connection.obey(stop)?;
             let result = work(&mut connection);
-            if let Ok(mut idle) = pool.lane(writes).idle.lock()
-                && idle.len() < IDLE_READERS
-            {
+            let mut idle = pool.lane(writes).idle.lock();
+            if idle.len() < IDLE_READERS {
                 idle.push(connection);
             }
             drop(turn);

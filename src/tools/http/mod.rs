@@ -48,7 +48,7 @@ pub(crate) fn load(
         Slot::Caller(claim) => Some(claim),
         Slot::Argument(_) => None,
     });
-    spec.claims = Some(claims.collect());
+    spec.policy.claims = Some(claims.collect());
     let room = if file.select.is_empty() { 1 } else { ROOM_TO_SELECT };
     Ok(Loaded {
         tool: Arc::new(HttpTool {
@@ -71,7 +71,7 @@ impl Tool for HttpTool {
     }
 
     async fn call(&self, call: Call) -> Result<Output, Error> {
-        let request = self.request.fill(&self.source, self.spec.writes, &call)?;
+        let request = self.request.fill(&self.source, self.spec.policy.writes, &call)?;
         let reply = self.source.send(request, self.max_bytes).await?;
         reply::output(self.source.name(), &reply, &self.select)
     }

@@ -245,7 +245,7 @@ impl<'a> Reader<'a> {
                 Problem::new(format!("{{{name}}} is optional, and would leave a gap here."))
                     .help("Give the input a default, or remove `optional`.")
             }
-            Slot::Caller(name) if self.spec.shared => Problem::new(format!(
+            Slot::Caller(name) if self.spec.policy.shared => Problem::new(format!(
                 "A shared tool runs with no identity, so {{caller.{name}}} has no value."
             ))
             .help("Remove `shared`."),

@@ -1,13 +1,16 @@
 //! What `ctx` does. Every rule is enforced here, in the server, and none in the script's process.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use super::{Setup, fetch, integers, turns, wire::Request};
+use super::{fetch, integers};
 use crate::{
     model::{Answer, Call, Error, ErrorKind, Object, Question, did_you_mean},
+    sandbox::{turns, wire::Request},
     sources::{Caps, Parameter, Query, Sources},
+    tools::Setup,
 };
 
 /// What one tool may reach.
@@ -78,7 +81,7 @@ impl<'a> Context<'a> {
             Err(error) => {
                 let reply = json!({"id": id, "error": error.message()});
                 if error.kind() != ErrorKind::Failed {
-                    *self.refusal.lock().unwrap_or_else(PoisonError::into_inner) = Some(error);
+                    *self.refusal.lock() = Some(error);
                 }
                 reply
             }
@@ -87,7 +90,7 @@ impl<'a> Context<'a> {
 
     /// The error that the script ended with.
     pub(super) fn error_with(&self, message: String) -> Error {
-        let refusal = self.refusal.lock().unwrap_or_else(PoisonError::into_inner).take();
+        let refusal = self.refusal.lock().take();
         refusal.filter(|it| it.message() == message).unwrap_or_else(|| Error::failed(message))
     }
 

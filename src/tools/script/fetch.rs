@@ -7,9 +7,9 @@ use reqwest::{
 };
 use serde_json::{Value, json};
 
-use super::wire::{Body, Fetch};
 use crate::{
     model::{Call, Error},
+    sandbox::wire::{Body, Fetch},
     sources::http::{HttpSource, Request},
 };
 

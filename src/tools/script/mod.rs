@@ -1,50 +1,33 @@
 //! Tools written in TypeScript or JavaScript.
 //!
-//! The server never parses or runs a script. It lends each call a worker process, which it kills
-//! if the call is dropped, and serves what the script asks of `ctx`.
-//!
-//! | in the server | |
-//! |---|---|
-//! | `compiled`, `spec` | a compiled file, and the tool that it declares |
-//! | `tool`, `context`, `fetch`, `integers` | one call, and what `ctx` does for it |
-//! | `pool`, `turns`, `process` | the workers, whose turn it is, and the pipe to one |
-//!
-//! | in a worker | |
-//! |---|---|
-//! | `source` | reads imports, strips types, and turns a parameter's type into a schema |
-//! | `worker` | runs QuickJS |
-//!
-//! `wire` is all that the two sides share.
+//! Each call is lent a worker of the [sandbox](crate::sandbox), which is killed if the call is
+//! dropped. The server serves what the script asks of `ctx`.
 
-mod compiled;
 mod context;
 mod fetch;
 mod integers;
-mod pool;
-mod process;
-mod source;
 mod spec;
 mod tool;
-mod turns;
-mod wire;
-mod worker;
 
 use std::{
     collections::HashMap,
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::Arc,
     time::SystemTime,
 };
 
+use parking_lot::{Mutex, MutexGuard};
 use tokio::time::{Instant, timeout_at};
 
-pub use worker::run_worker_if_asked;
-
 use self::{
-    compiled::Script, pool::Pool, process::Worker, spec::Declared, tool::ScriptTool, wire::Export,
+    spec::{Declared, SETTINGS},
+    tool::ScriptTool,
 };
 use super::{Loaded, Setup};
-use crate::config::{Problem, Problems};
+use crate::{
+    config::{Problem, Problems},
+    sandbox::{Pool, Script, Worker, wire::Export},
+};
 
 /// `doorkeep.d.ts`, which tells an editor what a script can use.
 pub(crate) const TYPES: &str = include_str!("doorkeep.d.ts");
@@ -107,7 +90,7 @@ impl Scripts {
         if self.stalled().get(path) == Some(&saved) {
             return Err(too_slow().into());
         }
-        let Ok(export) = timeout_at(deadline, script.describe(worker)).await else {
+        let Ok(export) = timeout_at(deadline, script.describe(worker, &SETTINGS)).await else {
             self.stalled().insert(path.to_owned(), saved);
             return Err(too_slow().into());
         };
@@ -115,6 +98,6 @@ impl Scripts {
     }
 
     fn stalled(&self) -> MutexGuard<'_, HashMap<PathBuf, Vec<SystemTime>>> {
-        self.stalled.lock().unwrap_or_else(PoisonError::into_inner)
+        self.stalled.lock()
     }
 }

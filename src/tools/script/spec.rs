@@ -1,41 +1,36 @@
 //! Reads the settings of an exported tool by the rules of a tool file.
 
+use std::sync::LazyLock;
+
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{
-    Setup,
-    compiled::Script,
-    context::Access,
-    wire::{Export, Signature},
-};
+use super::context::Access;
 use crate::{
     config::{
         Document, Problem, Problems,
         tool_file::{ToolFile, ToolTest},
     },
     model::{Object, ToolSpec, nearest},
+    sandbox::{
+        Script,
+        wire::{Export, Signature},
+    },
+    tools::Setup,
 };
 
-/// The members of an export that are settings.
-pub(super) const SETTINGS: [&str; 16] = [
-    "name",
-    "toolName",
-    "title",
-    "description",
-    "inputSchema",
-    "outputSchema",
-    "sources",
-    "scopes",
-    "writes",
-    "confirm",
-    "cache",
-    "shared",
-    "timeout",
-    "rate",
-    "concurrency",
-    "tests",
-];
+/// The members of an export that are settings: a tool file's keys, some under other names.
+pub(super) static SETTINGS: LazyLock<Vec<&str>> = LazyLock::new(|| {
+    let in_script = |key: &'static &'static str| match *key {
+        "name" => &["name", "toolName"][..],
+        "input" => &["inputSchema"],
+        "output" => &["outputSchema"],
+        "source" => &["sources"],
+        "sql" | "http" | "select" => &[],
+        _ => std::slice::from_ref(key),
+    };
+    ToolFile::keys().iter().flat_map(in_script).copied().collect()
+});
 
 /// The settings that a tool file does not have, or names otherwise.
 #[derive(Default, Deserialize)]
@@ -89,11 +84,11 @@ impl Declared {
                 }
             }
         }
-        spec.sources = own.sources;
+        spec.policy.sources = own.sources;
         // Every write goes through `ctx`, which announces it.
-        spec.asks_first = true;
+        spec.policy.asks_first = true;
 
-        let access = Access::new(setup, &spec.sources, file.writes);
+        let access = Access::new(setup, &spec.policy.sources, file.writes);
         problems.clone().or(Self { spec, tests: file.tests, access, warnings: problems })
     }
 }
@@ -124,7 +119,7 @@ impl Reader<'_> {
                 "input" | "schema" | "parameters" => Some("inputSchema"),
                 "output" => Some("outputSchema"),
                 key if export.class && key == key.to_uppercase() => None,
-                key => nearest(key, SETTINGS),
+                key => nearest(key, SETTINGS.iter().copied()),
             };
             let help = match meant {
                 Some(meant) => format!("Did you mean {meant:?}?"),
@@ -150,6 +145,18 @@ impl Reader<'_> {
             (None, None) => {
                 Err(self.at("", Problem::new("The handler's type cannot be found.").help(example)))
             }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_editor_knows_every_setting() {
+        for key in SETTINGS.iter().filter(|key| **key != "toolName") {
+            assert!(include_str!("doorkeep.d.ts").contains(&format!(" {key}?: ")), "{key}");
         }
     }
 }

@@ -7,14 +7,16 @@ use serde::Serialize;
 use serde_json::{Value, value::to_raw_value};
 
 use super::{
-    compiled::{Console, Script},
     context::{Access, Context},
     integers,
-    pool::{Pool, QUICK},
-    process::{Broken, Worker},
-    wire::{Event, Invocation, Order, Outcome, Report},
 };
-use crate::model::{Call, Caller, Content, Error, Object, Output, Tool, ToolSpec};
+use crate::{
+    model::{Call, Caller, Content, Error, Object, Output, Tool, ToolSpec},
+    sandbox::{
+        Broken, Console, Pool, QUICK, Script, Worker,
+        wire::{Event, Instruction, Invocation, Outcome, Report},
+    },
+};
 
 pub(super) struct ScriptTool {
     pub(super) spec: ToolSpec,
@@ -67,7 +69,7 @@ impl ScriptTool {
         let mut invocation = Invocation {
             script,
             owner: owner.into(),
-            writes: self.spec.writes,
+            writes: self.spec.policy.writes,
             caller: &to_raw_value(&caller.map(Identity::from)).map_err(Error::internal)?,
             arguments: &to_raw_value(call.arguments()).map_err(Error::internal)?,
             program: None,
@@ -113,7 +115,7 @@ impl ScriptTool {
             }
             None
         };
-        worker.order(&Order::Call(invocation), hear).await
+        worker.instruct(&Instruction::Call(invocation), hear).await
     }
 
     fn conclude(&self, outcome: Outcome, context: &Context<'_>) -> Result<Output, Error> {
@@ -128,7 +130,7 @@ impl ScriptTool {
             ),
             Outcome::OutOfStack => "The script recursed too deeply, and was stopped.".to_owned(),
             Outcome::Stuck => "The script awaits a promise that can never settle.".to_owned(),
-            Outcome::TooLarge if self.spec.writes => {
+            Outcome::TooLarge if self.spec.policy.writes => {
                 "The result is too large to send. The tool did run, so do not repeat the call."
                     .into()
             }

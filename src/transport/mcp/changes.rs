@@ -78,7 +78,8 @@ impl Changes {
                 || differ(old.templates(caller), new.templates(caller)),
         ];
         let visible = |catalog: &Catalog, uri: &str| {
-            let entry = catalog.resource(uri).filter(|(it, _)| caller.may_use(&it.spec.scopes));
+            let entry =
+                catalog.resource(uri).filter(|(it, _)| caller.may_use(&it.spec.policy.scopes));
             entry.map(|(entry, _)| Arc::as_ptr(entry))
         };
         uris.retain(|uri| visible(&old, uri) != visible(&new, uri));
@@ -89,5 +90,6 @@ impl Changes {
 
 /// Whether `caller` may hear of `uri`. A resource that does not exist yet may come.
 pub(super) fn may_follow(catalog: &Catalog, caller: &Caller, uri: &str) -> bool {
-    uri.len() <= 2048 && catalog.resource(uri).is_none_or(|(it, _)| caller.may_use(&it.spec.scopes))
+    uri.len() <= 2048
+        && catalog.resource(uri).is_none_or(|(it, _)| caller.may_use(&it.spec.policy.scopes))
 }

@@ -1,17 +1,14 @@
 //! Asking a modern client: the call stops at its first open questions, and the client makes it
 //! again with the answers and with the signed state of the rounds before.
 
-use std::{
-    collections::BTreeMap,
-    sync::{Mutex, MutexGuard, PoisonError},
-    time::Duration,
-};
+use std::{collections::BTreeMap, time::Duration};
 
 use aws_lc_rs::{
     digest::{SHA256, digest},
     hmac,
 };
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD as BASE64};
+use parking_lot::{Mutex, MutexGuard};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::sync::{Notify, OnceCell};
@@ -164,7 +161,7 @@ impl Replay {
     }
 
     fn round(&self) -> MutexGuard<'_, Round> {
-        self.round.lock().unwrap_or_else(PoisonError::into_inner)
+        self.round.lock()
     }
 }
 

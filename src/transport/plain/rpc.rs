@@ -94,7 +94,8 @@ async fn call(guest: &Guest, method: &str, params: Value) -> Result<Value, Error
 /// Names the values in the order that the tool declares its inputs.
 fn by_position(guest: &Guest, method: &str, values: Vec<Value>) -> Result<Object, Error> {
     let catalog = guest.edge.gate.catalog();
-    let tool = catalog.tool(method).filter(|tool| guest.visitor.caller.may_use(&tool.spec.scopes));
+    let tool =
+        catalog.tool(method).filter(|tool| guest.visitor.caller.may_use(&tool.spec.policy.scopes));
     // The gate says why there is no such tool for this caller.
     let Some(tool) = tool else { return Ok(Object::new()) };
     let names: Vec<_> = tool.inputs().collect();

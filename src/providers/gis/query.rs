@@ -1,0 +1,334 @@
+//! `query_features`: checks the arguments against the policy, asks the layer, and cuts a page.
+
+use geo::Rect;
+use indexmap::IndexSet;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{
+    feature::{Feature, Shape},
+    filter,
+    layer::{Search, Selection, SortKey},
+    place::{self, Circle, Place},
+    policy::{DEFAULT_PROFILE, View},
+    summary::{Function, Statistic, Summary},
+    value::Kind,
+};
+use crate::model::{Error, Object, json_size};
+
+/// Room for `count`, `truncated` and `next_offset`.
+const PAGING_BYTES: usize = 64;
+const CLIENT_KEYS: &[&str] = &["toolCallId", "sessionId", "action", "chatInput"];
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Query {
+    pub(super) layer: String,
+    #[serde(rename = "where")]
+    filter: String,
+    fields: Vec<String>,
+    profile: Option<String>,
+    order_by: Option<Terms>,
+    limit: usize,
+    offset: usize,
+    near: Option<Near>,
+    bbox: Option<[f64; 4]>,
+    include_geometry: bool,
+    count_only: bool,
+    distinct: bool,
+    group_by: Vec<String>,
+    statistics: Vec<Measure>,
+    #[serde(flatten)]
+    unknown: Object,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(untagged)]
+enum Terms {
+    Commas(String),
+    List(Vec<String>),
+}
+
+#[derive(Debug, Deserialize)]
+struct Near {
+    lat: f64,
+    lon: f64,
+    meters: f64,
+}
+
+#[derive(Debug, Deserialize)]
+struct Measure {
+    function: Function,
+    field: Option<String>,
+    #[serde(rename = "as")]
+    name: Option<String>,
+}
+
+/// A column of a summary's rows.
+struct Column {
+    name: String,
+    kind: Kind,
+}
+
+fn refuse<T>(message: impl Into<String>) -> Result<T, Error> {
+    Err(Error::invalid_arguments(message))
+}
+
+impl Query {
+    /// A page is cut short where it would pass `max_bytes`.
+    pub(super) async fn run(&self, view: &View, max_bytes: usize) -> Result<Value, Error> {
+        let grouped = !self.group_by.is_empty() || !self.statistics.is_empty();
+        self.refuse_unknown()?;
+        self.refuse_conflicts(grouped)?;
+        let search = self.search(view)?;
+        let (fields, omitted) = self.fields(view)?;
+        let mut result = json!({"features": []});
+        if !omitted.is_empty() && !grouped {
+            result["omitted_fields"] = omitted.iter().map(|&it| view.name_of(it)).collect();
+        }
+        if self.distinct || grouped {
+            let rows = self.groups(view, &search, fields).await?;
+            if self.count_only {
+                return Ok(counted(result, rows.len()));
+            }
+            let rows = rows.into_iter().skip(self.offset).map(|row| json!({"attributes": row}));
+            return Ok(self.page(result, rows, max_bytes));
+        }
+        let selection = Selection {
+            search,
+            fields,
+            geometry: self.include_geometry,
+            order: self.order(|name| view.field(name).map(|it| (it, kind(view, it))))?,
+            offset: self.offset,
+            // One more shows whether there is another page.
+            limit: Some(self.limit + 1),
+        };
+        if self.count_only {
+            return Ok(counted(
+                json!({"features": []}),
+                view.layer.count(&selection.search).await?,
+            ));
+        }
+        let features = view.layer.select(&selection).await?;
+        Ok(self.page(result, features.iter().map(|it| show(it, &selection, view)), max_bytes))
+    }
+
+    /// Some clients add keys of their own to every call.
+    fn refuse_unknown(&self) -> Result<(), Error> {
+        let is_clients = |name: &str| name.starts_with('_') || CLIENT_KEYS.contains(&name);
+        match self.unknown.iter().find(|(name, value)| !value.is_null() && !is_clients(name)) {
+            Some((name, _)) => refuse(format!(
+                "There is no argument {name:?}. Use layer, where, fields, profile, order_by, limit, \
+                 offset, near, bbox, include_geometry, count_only, distinct, group_by or statistics."
+            )),
+            None => Ok(()),
+        }
+    }
+
+    fn refuse_conflicts(&self, grouped: bool) -> Result<(), Error> {
+        let (named, profiled) = (!self.fields.is_empty(), self.profile.is_some());
+        let conflicts = [
+            (named && profiled, "fields", "profile"),
+            (grouped && (named || profiled), "fields or profile", "group_by or statistics"),
+            (grouped && self.distinct, "distinct", "group_by or statistics"),
+            (self.count_only && !self.statistics.is_empty(), "count_only", "statistics"),
+            (
+                self.include_geometry && (grouped || self.distinct || self.count_only),
+                "include_geometry",
+                "count_only, distinct, group_by or statistics",
+            ),
+        ];
+        match conflicts.into_iter().find(|(both, ..)| *both) {
+            Some((_, this, that)) => {
+                refuse(format!("Cannot combine {this} with {that}. Leave one out."))
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn search(&self, view: &View) -> Result<Search, Error> {
+        let circle = |near: &Near| {
+            place::point(near.lat, near.lon).map(|center| Circle { center, meters: near.meters })
+        };
+        let rect = |[west, south, east, north]: [f64; 4]| {
+            if west > east || south > north {
+                return refuse("bbox is not in the order [west, south, east, north]. Reorder it.");
+            }
+            Ok(Place::Box(Rect::new(place::point(south, west)?, place::point(north, east)?)))
+        };
+        let search = Search {
+            filter: filter::parse(&self.filter, view)?,
+            touching: self.bbox.map(rect).transpose()?,
+            near: self.near.as_ref().map(circle).transpose()?,
+        };
+        if view.schema().shape == Shape::None && (search.is_spatial() || self.include_geometry) {
+            return refuse(format!(
+                "{:?} is a table, with no geometry. Leave out near, bbox and include_geometry.",
+                view.name
+            ));
+        }
+        Ok(search)
+    }
+
+    /// The fields to give, and those of the profile that do not fit.
+    fn fields(&self, view: &View) -> Result<(Vec<usize>, Vec<usize>), Error> {
+        if self.fields.is_empty() {
+            return view.profile(self.profile.as_deref().unwrap_or(DEFAULT_PROFILE));
+        }
+        let fields = resolve(&self.fields, view)?;
+        fit(fields.len(), view)?;
+        Ok((fields, Vec::new()))
+    }
+
+    fn order(
+        &self,
+        column: impl Fn(&str) -> Result<(usize, Kind), Error>,
+    ) -> Result<Vec<SortKey>, Error> {
+        let terms: Vec<&str> = match &self.order_by {
+            None => Vec::new(),
+            Some(Terms::Commas(terms)) => terms.split(',').collect(),
+            Some(Terms::List(terms)) => terms.iter().map(String::as_str).collect(),
+        };
+        let order = |term: &str| {
+            let (name, descending) = match term.rsplit_once(char::is_whitespace) {
+                Some((name, way)) if way.eq_ignore_ascii_case("desc") => (name, true),
+                Some((name, way)) if way.eq_ignore_ascii_case("asc") => (name, false),
+                _ => (term, false),
+            };
+            let (field, kind) = column(name.trim().trim_matches('"'))?;
+            Ok(SortKey { field, kind, descending })
+        };
+        terms.into_iter().map(str::trim).filter(|term| !term.is_empty()).map(order).collect()
+    }
+
+    /// Every row of a `distinct`, `group_by` or `statistics` query, in order.
+    async fn groups(
+        &self,
+        view: &View,
+        search: &Search,
+        fields: Vec<usize>,
+    ) -> Result<Vec<Object>, Error> {
+        let (summary, columns) = self.summary(view, fields)?;
+        let mut order = self.order(|name| {
+            let found = columns.iter().position(|it| it.name.eq_ignore_ascii_case(name));
+            found.map(|index| (index, columns[index].kind)).ok_or_else(|| {
+                let names: Vec<_> = columns.iter().map(|it| it.name.as_str()).collect();
+                Error::invalid_arguments(format!(
+                    "Cannot order these groups by {name:?}. Use one of: {}.",
+                    names.join(", ")
+                ))
+            })
+        })?;
+        let groups = columns.iter().take(summary.groups.len()).enumerate();
+        order.extend(groups.map(|(field, it)| SortKey { field, kind: it.kind, descending: false }));
+
+        let mut rows = view.layer.summarize(search, &summary).await?;
+        // The text settles the order of groups that differ only in case.
+        rows.sort_by_cached_key(|row| {
+            let ranks: Vec<_> = order.iter().map(|order| order.rank(&row[order.field])).collect();
+            (ranks, json!(row).to_string())
+        });
+        let named = |row: Vec<Value>| columns.iter().map(|it| it.name.clone()).zip(row).collect();
+        Ok(rows.into_iter().map(named).collect())
+    }
+
+    fn summary(&self, view: &View, fields: Vec<usize>) -> Result<(Summary, Vec<Column>), Error> {
+        let groups = if self.distinct { fields } else { resolve(&self.group_by, view)? };
+        let column = |&it: &usize| Column { name: view.name_of(it).into(), kind: kind(view, it) };
+        let mut columns: Vec<_> = groups.iter().map(column).collect();
+        let mut summary = Summary { groups, statistics: Vec::new() };
+
+        let count = Measure { function: Function::Count, field: None, name: None };
+        let implied = (!self.distinct && self.statistics.is_empty()).then_some(&count);
+        for measure in self.statistics.iter().chain(implied) {
+            let (statistic, column) = measure.resolve(view)?;
+            if columns.iter().any(|it| it.name.eq_ignore_ascii_case(&column.name)) {
+                let name = column.name;
+                return refuse(format!("Two columns are named {name:?}. Rename one with `as`."));
+            }
+            summary.statistics.push(statistic);
+            columns.push(column);
+        }
+        fit(columns.len(), view)?;
+        Ok((summary, columns))
+    }
+
+    fn page(&self, result: Value, rows: impl Iterator<Item = Value>, max_bytes: usize) -> Value {
+        let mut room = max_bytes.saturating_sub(json_size(&result) + PAGING_BYTES);
+        let (mut rows, mut features) = (rows.peekable(), Vec::new());
+        while features.len() < self.limit
+            && let Some(size) = rows.peek().map(|row| json_size(row) + 1)
+            && (size <= room || features.is_empty())
+        {
+            room = room.saturating_sub(size);
+            features.extend(rows.next());
+        }
+        let mut page = counted(result, features.len());
+        if rows.peek().is_some() {
+            page["truncated"] = true.into();
+            page["next_offset"] = (self.offset + features.len()).into();
+        }
+        page["features"] = features.into();
+        page
+    }
+}
+
+impl Measure {
+    fn resolve(&self, view: &View) -> Result<(Statistic, Column), Error> {
+        let (function, verb) = (self.function, self.function.name());
+        let field = self.field.as_deref().filter(|name| *name != "*");
+        let field = field.map(|name| view.field(name)).transpose()?;
+        let kind = match (function, field.map(|field| kind(view, field))) {
+            (Function::Count, _) => Kind::Integer,
+            (_, None) => return refuse(format!("The statistic {verb} needs a field. Name one.")),
+            (Function::Min | Function::Max, Some(kind)) => kind,
+            (_, Some(kind)) if kind.is_numeric() => Kind::Number,
+            _ => {
+                return refuse(format!(
+                    "The statistic {verb} needs a field of numbers. Call describe_layer for the types."
+                ));
+            }
+        };
+        let name = match (&self.name, field) {
+            (Some(name), _) => name.clone(),
+            (None, Some(field)) => format!("{verb}_{}", view.name_of(field)),
+            (None, None) => verb.to_owned(),
+        };
+        Ok((Statistic { function, field }, Column { name, kind }))
+    }
+}
+
+fn kind(view: &View, field: usize) -> Kind {
+    view.schema().fields[field].kind
+}
+
+fn resolve(names: &[String], view: &View) -> Result<Vec<usize>, Error> {
+    let fields: Result<IndexSet<_>, _> = names.iter().map(|name| view.field(name)).collect();
+    Ok(fields?.into_iter().collect())
+}
+
+fn fit(fields: usize, view: &View) -> Result<(), Error> {
+    if fields > view.max_fields {
+        let most = view.max_fields;
+        return refuse(format!("That is {fields} fields, and the most is {most}. Ask for fewer."));
+    }
+    Ok(())
+}
+
+fn counted(mut result: Value, count: usize) -> Value {
+    result["count"] = count.into();
+    result["truncated"] = false.into();
+    result
+}
+
+fn show(feature: &Feature, selection: &Selection, view: &View) -> Value {
+    let mut shown = json!({"attributes": view.attributes(feature, &selection.fields)});
+    let geometry = feature.geometry.as_ref();
+    if let Some(meters) = selection.search.near.and_then(|circle| circle.distance(geometry?)) {
+        shown["meters"] = ((meters * 10.0).round() / 10.0).into();
+    }
+    if selection.geometry {
+        shown["geometry"] = json!(geometry.map(place::to_geojson));
+    }
+    shown
+}

@@ -1,0 +1,26 @@
+//! The processes that scripts run in. The server never parses or runs a script itself.
+//!
+//! | in the server | |
+//! |---|---|
+//! | `compiled` | one version of a script file |
+//! | `pool`, `turns`, `process` | the workers, whose turn it is, and the pipe to one |
+//!
+//! | in a worker | |
+//! |---|---|
+//! | `source` | reads imports, strips types, and turns a parameter's type into a schema |
+//! | `worker` | runs QuickJS |
+//!
+//! `wire` is all that the two sides share.
+
+mod compiled;
+mod pool;
+mod process;
+mod source;
+pub(crate) mod turns;
+pub(crate) mod wire;
+mod worker;
+
+pub(crate) use compiled::{Console, Script};
+pub(crate) use pool::{Pool, QUICK};
+pub(crate) use process::{Broken, Worker};
+pub use worker::run_worker_if_asked;
