@@ -45,6 +45,8 @@ mod outbound;
 mod providers;
 mod sandbox;
 mod server;
+#[allow(dead_code, unused_imports)]
+mod shares;
 mod sources;
 mod tools;
 mod transport;

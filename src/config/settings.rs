@@ -16,6 +16,7 @@ use super::{
     scripts::ScriptSettings,
     values::{Listen, Network, Origin, Period, WebUrl},
 };
+use crate::model::Caps;
 
 const fn count(count: usize) -> NonZeroUsize {
     NonZeroUsize::new(count).expect("a default is not zero")
@@ -241,6 +242,24 @@ pub(crate) struct Limits {
     pub(crate) rows: NonZeroUsize,
     /// How large a tool's result may be.
     pub(crate) result_bytes: NonZeroUsize,
+    /// How much memory all requests may hold together: bodies, rows, results and unsent replies.
+    pub(crate) memory_bytes: NonZeroUsize,
+    /// How much of that one caller's requests may hold.
+    pub(crate) caller_memory_bytes: NonZeroUsize,
+    /// How many JSON values a request may have.
+    pub(crate) json_values: NonZeroUsize,
+    /// How many streams of notices one caller may have open.
+    pub(crate) streams: NonZeroUsize,
+}
+
+impl Limits {
+    pub(crate) fn caps(&self) -> Caps {
+        Caps {
+            rows: self.rows.get(),
+            result_bytes: self.result_bytes.get(),
+            timeout: self.timeout.0,
+        }
+    }
 }
 
 impl Default for Limits {
@@ -251,6 +270,10 @@ impl Default for Limits {
             answer_timeout: Period::seconds(5 * 60),
             rows: count(500),
             result_bytes: count(256 * 1024),
+            memory_bytes: count(512 << 20),
+            caller_memory_bytes: count(128 << 20),
+            json_values: count(500_000),
+            streams: count(256),
         }
     }
 }
@@ -352,6 +375,8 @@ pub(crate) struct SourceSettings {
     /// Headers for every request to the API.
     #[schemars(with = "IndexMap<String, String>")]
     pub(crate) headers: IndexMap<String, SecretString>,
+    /// How many requests the API is sent at once: 256 unless given.
+    pub(crate) concurrency: Option<NonZeroUsize>,
 }
 
 /// Turns on `create_task`, `list_tasks` and `complete_task`.

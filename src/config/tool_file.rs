@@ -34,6 +34,8 @@ pub(crate) struct ToolFile {
     pub(crate) select: Vec<String>,
     /// The scopes that a caller needs, all of them.
     scopes: Vec<String>,
+    /// Only other tools may call it. To a client, it is unknown.
+    private: bool,
     /// Whether the tool changes anything. It cannot unless this is true.
     pub(crate) writes: Option<bool>,
     /// A person must approve each call.
@@ -46,7 +48,7 @@ pub(crate) struct ToolFile {
     timeout: Option<Period>,
     /// How often each caller may call, such as 30/min.
     rate: Option<String>,
-    /// How many calls may run at once.
+    /// How many calls may run at once. No caller holds the last of several: 4 gives one caller 3.
     concurrency: Option<NonZeroUsize>,
     /// What `doorkeep test` tries.
     pub(crate) tests: Vec<ToolTest>,
@@ -116,6 +118,7 @@ impl ToolFile {
         spec.title.clone_from(&self.title);
         spec.output = self.output.clone().map(Value::Object);
         spec.policy.scopes.clone_from(&self.scopes);
+        spec.policy.private = self.private;
         spec.policy.writes = self.writes == Some(true);
         spec.policy.confirm = self.confirm;
         spec.policy.cache = self.cache;

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use super::{Gate, Visit};
 use crate::{
     catalog::{Catalog, ToolEntry},
-    model::{Answer, Caching, Error, ErrorKind, Host, Notice, Object, Output, Question},
+    model::{Answer, Caching, Caps, Error, ErrorKind, Host, Notice, Object, Output, Question},
 };
 
 /// How deep tools may call each other.
@@ -121,5 +121,9 @@ impl Host for Frame {
 
     fn will_write(&self) {
         self.visit.will_write();
+    }
+
+    fn caps(&self) -> Caps {
+        self.gate.config.settings.limits.caps()
     }
 }

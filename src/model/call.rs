@@ -1,4 +1,4 @@
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -24,6 +24,17 @@ pub(crate) trait Host: Send + Sync {
     fn can_ask(&self, question: &Question) -> bool;
     fn notify(&self, notice: Notice);
     fn will_write(&self);
+    fn caps(&self) -> Caps;
+}
+
+/// The limits of one call, from the settings that its request began with.
+#[derive(Debug, Clone, Copy)]
+#[allow(dead_code)]
+pub(crate) struct Caps {
+    pub(crate) rows: usize,
+    pub(crate) result_bytes: usize,
+    /// `limits.timeout`. A tool's own is in its spec.
+    pub(crate) timeout: Duration,
 }
 
 /// Something that a running tool tells the client.
@@ -115,6 +126,11 @@ impl Call {
     /// See [`ToolSpec::asks_first`](super::ToolSpec::asks_first).
     pub fn will_write(&self) {
         self.host.will_write();
+    }
+
+    #[allow(dead_code)]
+    pub(crate) fn caps(&self) -> Caps {
+        self.host.caps()
     }
 }
 

@@ -58,6 +58,25 @@ impl Caller {
         Self::nameless(CallerKind::Local, Vec::new())
     }
 
+    /// A user who has signed in with a JWT, for trying tools with [`Server::call`](crate::Server::call).
+    ///
+    /// ```
+    /// use doorkeep::model::Caller;
+    ///
+    /// let ann = Caller::user("ann", ["orders:read"]).with_claim("team", "north");
+    /// assert!(ann.has_scope("orders:read") && !ann.has_scope("orders:write"));
+    /// ```
+    pub fn user(id: &str, scopes: impl IntoIterator<Item: Into<String>>) -> Self {
+        Self::new(CallerKind::Jwt, id, scopes.into_iter().map(Into::into).collect(), Object::new())
+    }
+
+    /// The same caller, with one more claim in their token.
+    #[must_use]
+    pub fn with_claim(mut self, name: impl Into<String>, value: impl Into<Value>) -> Self {
+        self.claims.insert(name.into(), value.into());
+        self
+    }
+
     /// How the caller was identified.
     pub fn kind(&self) -> CallerKind {
         self.kind

@@ -1,12 +1,21 @@
 use std::time::Duration;
 
 /// Why a call failed. The message is shown to the caller, so it should name the next step.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[derive(Debug, Clone, Eq, thiserror::Error)]
 #[error("{message}")]
 pub struct Error {
     kind: ErrorKind,
     message: String,
     pub(crate) detail: Detail,
+    /// What went wrong underneath. It is for the call's record, and no caller sees it.
+    pub(crate) cause: Option<Box<str>>,
+}
+
+/// Errors are equal when a caller cannot tell them apart.
+impl PartialEq for Error {
+    fn eq(&self, other: &Self) -> bool {
+        (self.kind, &self.message, &self.detail) == (other.kind, &other.message, &other.detail)
+    }
 }
 
 /// The kinds of failure that doors answer differently.
@@ -45,7 +54,7 @@ pub(crate) enum Detail {
 impl Error {
     /// An error of the given kind.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), detail: Detail::None }
+        Self { kind, message: message.into(), detail: Detail::None, cause: None }
     }
 
     /// The usual tool error: the tool ran and could not do what was asked.
@@ -58,10 +67,17 @@ impl Error {
         Self::new(ErrorKind::InvalidArguments, message)
     }
 
-    /// Logs `cause` and gives the caller a message that reveals nothing of it.
+    /// Keeps `cause` for the log, and gives the caller a message that reveals nothing of it.
     pub fn internal(cause: impl std::fmt::Display) -> Self {
         tracing::error!(cause = ?cause.to_string(), "internal error");
         Self::new(ErrorKind::Internal, "The server hit an internal error. Its log has the details.")
+            .because(cause)
+    }
+
+    /// Adds what the server's owner should know, and the caller should not.
+    pub(crate) fn because(mut self, cause: impl std::fmt::Display) -> Self {
+        self.cause = Some(cause.to_string().into());
+        self
     }
 
     /// Which kind of failure this is.
@@ -93,7 +109,7 @@ impl Error {
 
     /// The same failure as seen from outside the tool that met it.
     pub(crate) fn into_failed(self) -> Self {
-        Self::failed(self.message)
+        Self { kind: ErrorKind::Failed, detail: Detail::None, ..self }
     }
 
     pub(crate) fn with(mut self, detail: Detail) -> Self {

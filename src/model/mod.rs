@@ -17,7 +17,7 @@ mod tool;
 
 pub use ask::{Answer, Question};
 pub use call::{Call, Level};
-pub(crate) use call::{Host, Notice};
+pub(crate) use call::{Caps, Host, Notice};
 pub use caller::{Caller, CallerKind};
 pub use content::{Content, ResourceContents, ResourceData};
 pub(crate) use error::Detail;

@@ -75,6 +75,12 @@ impl ToolSpec {
         self
     }
 
+    /// Only other tools may call it. To a client, it is unknown.
+    pub fn private(mut self) -> Self {
+        self.policy.private = true;
+        self
+    }
+
     /// The tool changes something. It is never cached, and read-only tools cannot call it.
     pub fn writes(mut self) -> Self {
         self.policy.writes = true;
@@ -132,6 +138,7 @@ impl ToolSpec {
     }
 
     /// How many calls may run at once in one process. Others wait, within their deadline.
+    /// Callers take turns, and no caller holds the last of several slots: 4 gives one caller 3.
     pub fn concurrency(mut self, calls: usize) -> Self {
         self.policy.concurrency = Some(calls);
         self

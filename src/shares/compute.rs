@@ -1,0 +1,36 @@
+//! Keeps work whose cost a caller chooses off the threads that answer requests.
+
+use std::{num::NonZeroUsize, sync::LazyLock};
+
+use super::{Queue, Share};
+
+/// Work on this many bytes is over about as soon as another thread could begin it.
+const SMALL: usize = 16 * 1024;
+
+/// One more than the cores, since no caller holds the last.
+static THREADS: LazyLock<Queue> = LazyLock::new(|| {
+    Queue::new(std::thread::available_parallelism().map_or(1, NonZeroUsize::get) + 1)
+});
+
+/// Does `work`, whose cost grows with `bytes`, in the current caller's turn. Once it has begun it
+/// keeps its slot to the end, even if the future is dropped.
+pub(crate) async fn compute<T: Send + 'static>(
+    bytes: usize,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> T {
+    if bytes <= SMALL {
+        return work();
+    }
+    let share = Share::current();
+    let slot = THREADS.enter(&share).await;
+    let thread = tokio::task::spawn_blocking(move || {
+        let _slot = slot;
+        share.sync_scope(work)
+    });
+    match thread.await.map_err(tokio::task::JoinError::try_into_panic) {
+        Ok(result) => result,
+        Err(Ok(panic)) => std::panic::resume_unwind(panic),
+        // The runtime is shutting down, and drops this future next.
+        Err(Err(_)) => std::future::pending().await,
+    }
+}

@@ -1,0 +1,17 @@
+//! What each caller holds, and how callers take turns at what is scarce.
+//!
+//! Bytes, requests and streams are [`Held`] against a [`Share`], and refused past it. Slots are
+//! waited for in a [`Queue`]. Work whose cost a caller chooses goes through [`compute`].
+
+mod compute;
+mod ledger;
+mod queue;
+mod quota;
+mod share;
+pub(crate) mod weight;
+
+pub(crate) use compute::compute;
+pub(crate) use ledger::Ledger;
+pub(crate) use queue::{Queue, Slot};
+pub(crate) use quota::{Kind, Quota};
+pub(crate) use share::{Held, Share};

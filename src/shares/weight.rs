@@ -1,0 +1,93 @@
+//! How much memory JSON takes once it is parsed, which can be a hundred times its text.
+
+use serde_json::Value;
+
+use crate::model::Object;
+
+/// The least that a list or an object allocates, with room for its first four values.
+const LIST: usize = 300;
+const OBJECT: usize = 500;
+/// A value's place in a list that may have just doubled.
+const ITEM: usize = 2 * size_of::<Value>();
+/// What an object's entry takes beyond that.
+const KEY: usize = 130;
+
+/// What a text of JSON holds, found without parsing it.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Survey {
+    /// Its bytes once parsed, or somewhat more.
+    pub(crate) weight: usize,
+    pub(crate) values: usize,
+}
+
+pub(crate) fn survey(json: &[u8]) -> Survey {
+    let mut survey = Survey { weight: json.len(), values: 1 };
+    let (mut bytes, mut in_text) = (json.iter(), false);
+    while let Some(byte) = bytes.next() {
+        let (weight, values) = match byte {
+            b'"' => {
+                in_text = !in_text;
+                continue;
+            }
+            b'\\' => {
+                bytes.next();
+                continue;
+            }
+            _ if in_text => continue,
+            b'[' => (LIST, 1),
+            b'{' => (OBJECT, 1),
+            b',' => (ITEM, 1),
+            b':' => (KEY, 0),
+            _ => continue,
+        };
+        survey.weight = survey.weight.saturating_add(weight);
+        survey.values += values;
+    }
+    survey
+}
+
+/// The bytes that `json` takes once parsed, or somewhat more.
+pub(crate) fn of_json(json: &[u8]) -> usize {
+    survey(json).weight
+}
+
+/// The bytes that `value` has allocated.
+pub(crate) fn of_value(value: &Value) -> usize {
+    match value {
+        Value::String(text) => of_text(text),
+        Value::Array(items) => {
+            items.capacity() * size_of::<Value>() + items.iter().map(of_value).sum::<usize>()
+        }
+        Value::Object(object) => of_object(object),
+        _ => 0,
+    }
+}
+
+pub(crate) fn of_object(object: &Object) -> usize {
+    let held: usize = object.iter().map(|(key, value)| of_text(key) + of_value(value)).sum();
+    held + if object.is_empty() { 0 } else { object.len().max(3).next_power_of_two() * KEY }
+}
+
+/// An allocation has a header, and is rounded up.
+fn of_text(text: &str) -> usize {
+    text.len() + 24
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn marks_inside_text_are_not_values() {
+        assert_eq!(survey(br#"{"a\"[,": "[[,,\\", "b": [1, 2]}"#).values, 5);
+    }
+
+    #[test]
+    fn text_weighs_about_what_it_parses_to_or_more() {
+        for item in ["0", "[]", "[0]", "\"\"", r#"{"a":0}"#, r#"{"a":[{"b":"c"}],"d":1}"#] {
+            let json = format!("[{}]", [item; 1025].join(","));
+            let value = serde_json::from_str(&json).expect("it is JSON");
+            assert!(of_json(json.as_bytes()) * 6 >= of_value(&value) * 5, "{item}");
+        }
+    }
+}

@@ -1,0 +1,1 @@
+//! Files that are swapped, and descriptors that run short.

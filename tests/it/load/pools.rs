@@ -1,0 +1,1 @@
+//! Callers take turns at every pool.

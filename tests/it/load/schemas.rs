@@ -1,0 +1,1 @@
+//! Validation has a bounded cost.

@@ -1,0 +1,1 @@
+//! SQLite files that are locked or replaced, and queries that want much memory.
