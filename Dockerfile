@@ -1,7 +1,7 @@
 FROM rust:1.95-bookworm AS build
 WORKDIR /source
 COPY . .
-RUN cargo build --release --locked --bin doorkeep
+RUN cargo build --profile dist --locked --bin doorkeep
 
 FROM debian:bookworm-slim
 RUN apt-get update \
@@ -9,7 +9,7 @@ RUN apt-get update \
  && rm -rf /var/lib/apt/lists/* \
  && useradd --uid 10001 --no-create-home doorkeep \
  && install --directory --owner doorkeep /data
-COPY --from=build /source/target/release/doorkeep /usr/local/bin/
+COPY --from=build /source/target/dist/doorkeep /usr/local/bin/
 
 # Mount or copy your folder to /server. It can be read-only: what doorkeep stores goes to /data.
 WORKDIR /server
