@@ -4,6 +4,8 @@ mod documents;
 mod schema;
 mod shape;
 mod tool;
+#[allow(dead_code)]
+pub(crate) mod validator;
 
 use std::{collections::HashMap, sync::Arc};
 
