@@ -5,7 +5,7 @@ use std::io::IsTerminal;
 use serde_json::{Value, json};
 
 use super::{
-    Failure, output,
+    failure::Failure, output,
     pairs::{parse_pairs, typed},
     target::Options,
 };
@@ -57,7 +57,7 @@ pub(super) async fn run(Args { words, args, options }: Args) -> Result<(), Failu
             result => result.map(|output| (output, false)),
         }
     };
-    let (output, failed) = options.visit(target, call).await?;
+    let (output, failed) = options.with_client(target, call).await?;
 
     if options.json {
         let mut result = json!({"content": output.content(), "isError": failed});

@@ -6,7 +6,7 @@ use serde_json::json;
 use tracing::Level;
 use walkdir::WalkDir;
 
-use super::{Failure, logging, output, report, secrets, terminal::counted};
+use super::{failure::Failure, logging, output, report, secrets, terminal::counted};
 use crate::{
     config::{
         Config, Problem, Problems, Purpose, Severity, Variables, read_text, settings::Transport,

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Failure, output, target::Options, terminal};
+use super::{failure::Failure, output, target::Options, terminal};
 use crate::client::{Client, Error, PromptInfo, ResourceInfo, ServerInfo, TemplateInfo, ToolInfo};
 
 /// About how wide a tool's arguments may be. `--json` has them all.
@@ -33,7 +33,7 @@ struct Listing {
 
 pub(super) async fn run(Args { target, options }: Args) -> Result<(), Failure> {
     let (target, _) = options.split(target.as_slice())?;
-    let listing = options.visit(target, Listing::fetch).await?;
+    let listing = options.with_client(target, Listing::fetch).await?;
     if options.json {
         output::print_json(&json!(listing))
     } else {

@@ -2,6 +2,7 @@
 
 mod call;
 mod check;
+mod descriptors;
 mod failure;
 mod form;
 mod import;

@@ -4,7 +4,7 @@ use std::io::{self, ErrorKind, IsTerminal, Write};
 
 use serde_json::Value;
 
-use super::{Failure, terminal::inert};
+use super::{failure::Failure, terminal::inert};
 
 /// Prints `text` and ends the line. A program gets it as it is; a terminal gets no command from it.
 pub(super) fn print(text: &str) -> Result<(), Failure> {

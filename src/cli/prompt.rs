@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Failure, call, output, pairs::parse_pairs, target::Options};
+use super::{failure::Failure, call, output, pairs::parse_pairs, target::Options};
 use crate::{
     client::Client,
     model::{Message, Role},
@@ -28,7 +28,7 @@ pub(super) async fn run(Args { words, options }: Args) -> Result<(), Failure> {
     };
     let pairs = parse_pairs(pairs)?;
     let get = async |client: &Client| client.prompt(name, &pairs).await;
-    let messages = options.visit(target, get).await?;
+    let messages = options.with_client(target, get).await?;
     match messages.as_slice() {
         _ if options.json => output::print_json(&json!({"messages": messages})),
         // The usual prompt can be piped on as it is.

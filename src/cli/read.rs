@@ -5,7 +5,7 @@ use std::io::IsTerminal;
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::json;
 
-use super::{Failure, output, target::Options};
+use super::{failure::Failure, output, target::Options};
 use crate::{client::Client, model::ResourceData};
 
 #[derive(clap::Args)]
@@ -26,7 +26,7 @@ pub(super) async fn run(Args { words, options }: Args) -> Result<(), Failure> {
     let (target, [uri]) = options.split(&words)? else {
         return Err(Failure::usage("Give one URI.", "`doorkeep list` shows the resources."));
     };
-    let contents = options.visit(target, async |client: &Client| client.read(uri).await).await?;
+    let contents = options.with_client(target, async |client: &Client| client.read(uri).await).await?;
     if options.json {
         return output::print_json(&json!({"contents": contents}));
     }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use tracing::Level;
 
-use super::{Failure, logging, signals, terminal};
+use super::{descriptors, failure::Failure, logging, signals, terminal};
 use crate::{
     config::{Listen, settings::Transport},
     server::Server,
@@ -35,6 +35,7 @@ fn parse_address(text: &str) -> Result<Listen, String> {
 }
 
 pub(super) async fn run(args: Args) -> Result<(), Failure> {
+    descriptors::raise_limit();
     let builder = Server::builder().folder(&args.dir).watch(!args.no_watch);
     let config = builder.load_config()?;
     let settings = &config.settings;

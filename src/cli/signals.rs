@@ -1,6 +1,6 @@
 //! Ctrl-C, and the SIGTERM that a supervisor sends.
 
-use super::Failure;
+use super::failure::Failure;
 
 /// Starts listening at once. The future ends at the first signal; a second one ends the process.
 pub(super) fn stop_requested() -> Result<impl Future<Output = ()> + Send + 'static, Failure> {

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use tokio::task::JoinHandle;
 use tracing::Level;
 
-use super::{Failure, form, logging, output, signals};
+use super::{failure::Failure, form, logging, output, signals};
 use crate::{
     client::{self, Client, Era},
     config::Problems,
@@ -85,17 +85,17 @@ impl Options {
     }
 
     /// Connects, does `work`, and hangs up however that went.
-    pub(super) async fn visit<T>(
+    pub(super) async fn with_client<T>(
         &self,
         target: Target<'_>,
         work: impl AsyncFnOnce(&Client) -> Result<T, client::Error>,
     ) -> Result<T, Failure> {
         let mut connection = None;
-        let visit = async {
+        let session = async {
             let (client, _) = connection.insert(self.connect(target).await?);
             Ok(work(client).await?)
         };
-        let outcome = signals::interruptible(self.in_time(visit)).await;
+        let outcome = signals::interruptible(self.in_time(session)).await;
         if let Some((client, serving)) = connection {
             client.close().await;
             serving.inspect(JoinHandle::abort);

@@ -1,5 +1,6 @@
 use std::{
     fmt,
+    hash::{DefaultHasher, Hash, Hasher},
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -11,7 +12,7 @@ use super::{
     Problem, Problems, Variables,
     decode::{self, Fault},
     node::{Kind, Node, Place},
-    read_text,
+    read_text, variables,
 };
 
 /// More than this many mistakes in one file say that it is the wrong kind of file.
@@ -69,6 +70,34 @@ impl Document {
 
     fn new(file: &Path, text: &str, root: Node) -> Self {
         Self { file: file.to_owned(), text: text.into(), root, unresolved: Vec::new() }
+    }
+
+    pub(super) fn is_blank(&self) -> bool {
+        matches!(self.root.kind, Kind::Null)
+    }
+
+    /// The `NAME` or `file:PATH` of every `${...}` in a value.
+    pub(crate) fn references(&self) -> Vec<String> {
+        let mut names = Vec::new();
+        self.root.each_written(&mut |text| {
+            names.extend(variables::references(text).map(str::to_owned));
+        });
+        names
+    }
+
+    /// A number that changes with the value at `path`, and not with how it is laid out.
+    pub(crate) fn digest(&self, path: &[&str]) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        self.node(path).hash(&mut hasher);
+        hasher.finish()
+    }
+
+    /// Takes the single value that `other` has at `path`, or its lack of one.
+    pub(super) fn copy_from(&mut self, other: &Self, path: &[&str]) {
+        match other.node(path) {
+            Some(node) => self.root.set(path, Node { place: Place::Unknown, ..node.clone() }),
+            None => _ = self.root.remove(path),
+        }
     }
 
     /// Replaces `${NAME}` in every value, except under the top-level keys `except`.

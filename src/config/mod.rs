@@ -9,23 +9,29 @@ pub(crate) mod gis;
 mod node;
 mod overrides;
 mod problem;
+mod reload;
 mod rules;
 pub(crate) mod scripts;
+mod secret_file;
 pub(crate) mod settings;
+mod stamp;
 mod text;
 pub(crate) mod tool_file;
 mod values;
 mod variables;
 
-use std::path::{Path, PathBuf};
+use std::{path::{Path, PathBuf}, sync::Arc};
 
 pub(crate) use document::Document;
 pub use problem::Problems;
 pub(crate) use problem::{Problem, Severity};
 pub(crate) use settings::Settings;
+pub(crate) use stamp::Stamp;
 pub(crate) use text::read_text;
 pub(crate) use values::{Listen, Period, WebUrl};
 pub(crate) use variables::{Piece, Variables};
+
+const USUAL_FILES: [&str; 3] = ["doorkeep.yaml", "doorkeep.yml", ".env"];
 
 /// Why a folder is being opened, which decides what may be changed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -40,14 +46,18 @@ pub(crate) enum Purpose {
 }
 
 /// The settings of one folder, and what is needed to interpret them.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct Config {
-    pub(crate) settings: Settings,
+    pub(crate) settings: Arc<Settings>,
     pub(crate) variables: Variables,
     /// Absent for a server that is built in Rust alone.
     pub(crate) folder: Option<PathBuf>,
     /// Kept so that a problem found later can point at its line.
     pub(crate) document: Document,
+    /// The files that the settings were read from, or would be if they existed.
+    pub(crate) files: Vec<Stamp>,
+    /// Whether `doorkeep.yaml` is missing, or holds no value.
+    is_blank: bool,
 }
 
 impl Config {
@@ -69,15 +79,21 @@ impl Config {
         mut variables: Variables,
     ) -> Result<(Self, Problems), Problems> {
         let mut document = Document::parse("doorkeep.yaml", yaml.unwrap_or_default())?;
+        let mut files = Vec::new();
         if let Some(folder) = folder {
+            // Stamped first, so that a change made while they are being read is seen next time.
+            files.extend(USUAL_FILES.map(|name| Stamp::of(&folder.join(name))));
             let file = settings_file(folder)?;
+            files.extend(file.as_deref().map(Stamp::of));
             variables.fill_from(&folder.join(".env"))?;
             if let (Some(file), None) = (file, yaml) {
                 document = Document::read(&file)?;
             }
         }
 
+        let is_blank = document.is_blank();
         let mut problems = overrides::apply(&mut document, &variables);
+        files.extend(variables.read_files(&document.references(), folder));
         problems.extend(document.expand(&variables, &[]));
         let settings = match document.salvage::<Settings>() {
             Ok(settings) => settings,
@@ -87,12 +103,23 @@ impl Config {
                 rest
             }
         };
-        let config = Self { settings, variables, folder: folder.map(Path::to_owned), document };
+        let (settings, folder) = (Arc::new(settings), folder.map(Path::to_owned));
+        let config = Self { settings, variables, folder, document, files, is_blank };
         // A rule may be broken only for want of a key that was left out.
         if !problems.has_errors() {
             problems.keep(config.check_always());
         }
         Ok((config, problems))
+    }
+
+    /// Whether `key`, such as `auth.jwt`, has the same value in both, once variables are put in.
+    pub(crate) fn same(&self, other: &Self, key: &str) -> bool {
+        self.digest(key) == other.digest(key)
+    }
+
+    /// A number that changes with the value of `key`.
+    pub(crate) fn digest(&self, key: &str) -> u64 {
+        self.document.digest(&key.split('.').collect::<Vec<_>>())
     }
 
     /// A path from the settings, which is relative to the folder.

@@ -1,6 +1,6 @@
 //! A YAML or JSON value that remembers where it came from.
 
-use std::{fmt, ops::Range};
+use std::{fmt, hash::{Hash, Hasher}, ops::Range};
 
 use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
@@ -101,6 +101,16 @@ impl Node {
         }
     }
 
+    /// Gives `each` the text of every value that stands in the file.
+    pub(super) fn each_written(&self, each: &mut impl FnMut(&str)) {
+        match &self.kind {
+            Kind::Scalar { text, .. } if !matches!(self.place, Place::Variable(_)) => each(text),
+            Kind::List(items) => items.iter().for_each(|item| item.each_written(each)),
+            Kind::Map(members) => members.iter().for_each(|it| it.node.each_written(each)),
+            Kind::Scalar { .. } | Kind::Null => {}
+        }
+    }
+
     /// Puts `node` at `path`, making the maps on the way.
     pub(super) fn set(&mut self, path: &[&str], node: Self) {
         let [key, rest @ ..] = path else {
@@ -156,6 +166,22 @@ impl Node {
         }
         for (_, child) in self.children_mut() {
             child.restore_numbers(source);
+        }
+    }
+}
+
+/// Of the value alone, wherever it stood.
+impl Hash for Node {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        std::mem::discriminant(&self.kind).hash(state);
+        match &self.kind {
+            Kind::Null => {}
+            Kind::Scalar { text, .. } => text.hash(state),
+            Kind::List(items) => items.hash(state),
+            Kind::Map(members) => {
+                members.len().hash(state);
+                members.iter().for_each(|member| (&member.key, &member.node).hash(state));
+            }
         }
     }
 }

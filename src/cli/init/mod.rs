@@ -12,7 +12,7 @@ use std::{
 use clap::ValueEnum;
 use serde_json::json;
 
-use super::{Failure, output};
+use super::{failure::Failure, output};
 use crate::config::Problem;
 
 /// Every file of every example, by its path in the repository, as `build.rs` lists them.

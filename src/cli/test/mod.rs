@@ -11,7 +11,7 @@ use tracing::Level;
 
 use self::suites::Suite;
 pub(super) use self::suites::suites;
-use super::{Failure, logging, output, signals};
+use super::{failure::Failure, logging, output, signals};
 use crate::{
     config::{Purpose, tool_file::ToolTest},
     model::{Caller, CallerKind, did_you_mean},

@@ -31,7 +31,10 @@ pub(in crate::cli) fn suites(server: &Server) -> Result<Vec<Suite>, Problems> {
 
 fn read(file: PathBuf, server: &Server) -> Result<Vec<Suite>, Problems> {
     let mut document = Document::read(&file)?;
-    document.expand(&server.config().variables, &[]).or(())?;
+    let config = server.config();
+    let mut variables = config.variables.clone();
+    variables.read_files(&document.references(), config.folder.as_deref());
+    document.expand(&variables, &[]).or(())?;
     let by_tool: IndexMap<String, Vec<ToolTest>> = document.decode()?;
 
     let (catalog, owner, mut problems) = (server.catalog(), Caller::local(), Problems::default());
