@@ -5,7 +5,8 @@ use std::io::IsTerminal;
 use serde_json::{Value, json};
 
 use super::{
-    failure::Failure, output,
+    failure::Failure,
+    output,
     pairs::{parse_pairs, typed},
     target::Options,
 };

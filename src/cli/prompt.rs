@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{failure::Failure, call, output, pairs::parse_pairs, target::Options};
+use super::{call, failure::Failure, output, pairs::parse_pairs, target::Options};
 use crate::{
     client::Client,
     model::{Message, Role},

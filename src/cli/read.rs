@@ -26,7 +26,8 @@ pub(super) async fn run(Args { words, options }: Args) -> Result<(), Failure> {
     let (target, [uri]) = options.split(&words)? else {
         return Err(Failure::usage("Give one URI.", "`doorkeep list` shows the resources."));
     };
-    let contents = options.with_client(target, async |client: &Client| client.read(uri).await).await?;
+    let contents =
+        options.with_client(target, async |client: &Client| client.read(uri).await).await?;
     if options.json {
         return output::print_json(&json!({"contents": contents}));
     }

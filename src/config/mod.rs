@@ -20,7 +20,10 @@ pub(crate) mod tool_file;
 mod values;
 mod variables;
 
-use std::{path::{Path, PathBuf}, sync::Arc};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 pub(crate) use document::Document;
 pub use problem::Problems;

@@ -1,6 +1,10 @@
 //! A YAML or JSON value that remembers where it came from.
 
-use std::{fmt, hash::{Hash, Hasher}, ops::Range};
+use std::{
+    fmt,
+    hash::{Hash, Hasher},
+    ops::Range,
+};
 
 use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;

@@ -46,6 +46,13 @@ impl Problem {
         }
     }
 
+    /// `what` was asked of a build that leaves out the Cargo feature which it needs.
+    #[allow(dead_code, reason = "a build with every feature lacks none")]
+    pub(crate) fn lacks_feature(what: &str, feature: &str) -> Self {
+        Self::new(format!("{what} cannot be used: this build lacks the feature `{feature}`."))
+            .help("Turn on that Cargo feature of doorkeep, or use the default features.")
+    }
+
     /// The next step.
     pub(crate) fn help(mut self, help: impl Into<String>) -> Self {
         self.help = Some(help.into());

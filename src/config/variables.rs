@@ -1,4 +1,8 @@
-use std::{collections::HashMap, fmt, path::{Path, PathBuf}};
+use std::{
+    collections::HashMap,
+    fmt,
+    path::{Path, PathBuf},
+};
 
 use super::{Problem, Stamp, read_text, secret_file::SecretFile};
 
@@ -44,7 +48,11 @@ impl Variables {
     }
 
     /// Reads the files among `references`, whose paths are relative to `folder`.
-    pub(crate) fn read_files(&mut self, references: &[String], folder: Option<&Path>) -> Vec<Stamp> {
+    pub(crate) fn read_files(
+        &mut self,
+        references: &[String],
+        folder: Option<&Path>,
+    ) -> Vec<Stamp> {
         let mut stamps = Vec::new();
         for reference in references {
             if let Some(path) = reference.strip_prefix(FILE) {
