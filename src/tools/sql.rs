@@ -8,14 +8,13 @@ use super::{Loaded, Setup};
 use crate::{
     config::{Document, Problem, Problems, tool_file::ToolFile},
     model::{Call, Error, Output, Tool, ToolSpec, did_you_mean},
-    sources::{Caps, Database, Parameter, Query, Statement, StatementError},
+    sources::sql::{Database, Parameter, Query, RowCaps, Statement, StatementError},
 };
 
 struct SqlTool {
     spec: ToolSpec,
-    database: Database,
+    database: Arc<dyn Database>,
     statement: Arc<Statement>,
-    caps: Caps,
 }
 
 /// Builds the tool of a file that has `sql`, and has the database prepare the statement.
@@ -40,9 +39,8 @@ pub(crate) async fn load(
     Ok(Loaded {
         tool: Arc::new(SqlTool {
             spec,
-            database: database.clone(),
+            database: Arc::clone(database),
             statement,
-            caps: Caps::from(&setup.config.settings.limits),
         }),
         tests: file.tests,
         warnings: problems,
@@ -70,10 +68,10 @@ fn parse<'a>(
     file: &ToolFile,
     document: &Document,
     setup: &'a Setup,
-) -> Result<(&'a Database, Arc<Statement>), Problem> {
+) -> Result<(&'a Arc<dyn Database>, Arc<Statement>), Problem> {
     let database = (setup.sources.database(file.source.as_deref().unwrap_or_default()))
         .map_err(|error| document.locate(&["source"], Problem::new(error.message())))?;
-    let statement = database.statement(file.sql.as_deref().unwrap_or_default());
+    let statement = Statement::parse(file.sql.as_deref().unwrap_or_default(), database.dialect());
     Ok((database, Arc::new(statement.map_err(|it| locate(it, document))?)))
 }
 
@@ -129,10 +127,9 @@ impl Tool for SqlTool {
         let query = Query {
             statement: Arc::clone(&self.statement),
             values: self.statement.bind(call.arguments(), &call)?,
-            writes: self.spec.policy.writes,
-            caller: call.caller,
-            caps: self.caps,
+            caps: RowCaps::of(&call),
         };
-        Ok(self.database.run(query).await?.into_json().into())
+        let rows = self.database.run(query, call.caller.as_deref(), self.spec.policy.writes).await?;
+        Ok(rows.into_output().await)
     }
 }

@@ -13,7 +13,7 @@ use self::store::{Status, Store};
 use crate::{
     config::{Problem, Problems, Purpose},
     model::{Call, Error, Output, Tool, ToolSpec},
-    sources::{Caps, Database, Sqlite},
+    sources::sql::{RowCaps, Sqlite},
     tools::Setup,
 };
 
@@ -28,17 +28,16 @@ pub(crate) async fn tools(setup: &Setup) -> Result<Vec<Arc<dyn Tool>>, Problems>
     let source = settings.source.as_ref().map(|name| setup.sources.database(name));
     let database = match source.transpose().map_err(refuse)? {
         // A test makes no table in a real database.
-        Some(Database::Postgres(_)) if matches!(setup.purpose, Purpose::Test { .. }) => {
-            Database::Sqlite(Sqlite::open(None, None, setup.purpose).map_err(locate)?)
+        Some(real) if !real.is_temporary() && matches!(setup.purpose, Purpose::Test { .. }) => {
+            Sqlite::open(None, None, setup.purpose).map_err(locate)?
         }
-        Some(database) => database.clone(),
+        Some(database) => Arc::clone(database),
         None => {
             let file = config.data_dir().join("tasks.db");
-            Database::Sqlite(Sqlite::open_own(&file, setup.purpose).map_err(locate)?)
+            Sqlite::open_own(&file, setup.purpose).map_err(locate)?
         }
     };
-    let caps = Caps::from(&config.settings.limits);
-    let store = Arc::new(Store::open(database, caps, setup.purpose).await.map_err(refuse)?);
+    let store = Arc::new(Store::open(database, setup.purpose).await.map_err(refuse)?);
 
     let policy = |spec: ToolSpec| spec.scopes(&settings.scopes).sources(&settings.source);
     Ok(vec![
@@ -77,7 +76,7 @@ async fn create(store: Arc<Store>, call: Call) -> Result<Output, Error> {
 
 async fn list(store: Arc<Store>, call: Call) -> Result<Output, Error> {
     let Listing { status, limit, offset } = call.parse()?;
-    let page = store.list(call.caller()?, status, limit, offset).await?;
+    let page = store.list(call.caller()?, status, limit, offset, RowCaps::of(&call)).await?;
     let mut output = Output::text(json!(page.tasks).to_string());
     let mut structured = json!({"tasks": page.tasks});
     if let Some(next) = page.next_offset {

@@ -1,7 +1,7 @@
 //! The SQL of the task store. Each caller's tasks are numbered from 1, so an id says nothing of
 //! anyone else's.
 
-use crate::sources::Database;
+use crate::{model::Error, sources::sql::Database};
 
 /// The version of the tables, which `doorkeep_tasks_version` holds.
 pub(super) const VERSION: i64 = 1;
@@ -14,19 +14,20 @@ pub(super) const LIST: &str = "
     order by id limit :limit offset :offset";
 
 /// The statements that differ between databases.
-pub(super) struct Dialect {
+pub(super) struct Statements {
+    dialect: &'static str,
     pub(super) schema: &'static str,
     pub(super) has_tables: &'static str,
     pub(super) create: &'static str,
     pub(super) complete: &'static str,
 }
 
-impl Dialect {
-    pub(super) fn of(database: &Database) -> Self {
-        match database {
-            Database::Sqlite(_) => SQLITE,
-            Database::Postgres(_) => POSTGRES,
-        }
+impl Statements {
+    pub(super) fn of(database: &dyn Database) -> Result<Self, Error> {
+        let name = database.dialect().name;
+        [SQLITE, POSTGRES].into_iter().find(|it| it.dialect == name).ok_or_else(|| {
+            Error::failed(format!("Tasks cannot be kept in a {name} source. Name another."))
+        })
     }
 }
 
@@ -46,7 +47,8 @@ macro_rules! shared_tables {
 }
 
 /// SQLite has one writer at a time, so a statement can trust what it reads.
-const SQLITE: Dialect = Dialect {
+const SQLITE: Statements = Statements {
+    dialect: "sqlite",
     schema: shared_tables!(),
     has_tables: "select 1 as found from sqlite_schema where name = 'doorkeep_tasks_version'",
     create: "
@@ -64,7 +66,8 @@ const SQLITE: Dialect = Dialect {
 };
 
 /// PostgreSQL has many, so they take turns on a row: the caller's counter, or the task.
-const POSTGRES: Dialect = Dialect {
+const POSTGRES: Statements = Statements {
+    dialect: "postgres",
     schema: concat!(
         shared_tables!(),
         "create table if not exists doorkeep_task_counters (

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::statements::{Dialect, LIST, READ_VERSION, VERSION};
+use super::statements::{LIST, READ_VERSION, Statements, VERSION};
 use crate::{
     config::Purpose,
     model::{Caller, Error},
-    sources::{Caps, Database, Parameter, Query, Rows, Statement},
+    sources::sql::{Database, Parameter, Query, RowCaps, Rows, Statement},
 };
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
@@ -33,8 +33,7 @@ pub(super) struct Page {
 }
 
 pub(super) struct Store {
-    database: Database,
-    caps: Caps,
+    database: Arc<dyn Database>,
     create: Arc<Statement>,
     list: Arc<Statement>,
     complete: Arc<Statement>,
@@ -43,23 +42,21 @@ pub(super) struct Store {
 impl Store {
     /// Makes the tables if they are not there. Tables of a newer version are left untouched.
     pub(super) async fn open(
-        database: Database,
-        caps: Caps,
+        database: Arc<dyn Database>,
         purpose: Purpose,
     ) -> Result<Self, Error> {
-        let dialect = Dialect::of(&database);
-        let statement = |sql| database.statement(sql).map(Arc::new);
+        let own = Statements::of(&*database)?;
+        let statement = |sql| Statement::parse(sql, database.dialect()).map(Arc::new);
         let store = Self {
-            create: statement(dialect.create)?,
+            create: statement(own.create)?,
             list: statement(LIST)?,
-            complete: statement(dialect.complete)?,
-            database: database.clone(),
-            caps,
+            complete: statement(own.complete)?,
+            database: Arc::clone(&database),
         };
         // Unlike a run, a check says why a database cannot be reached.
-        database.check(&statement(dialect.has_tables)?, false).await?;
+        database.check(&statement(own.has_tables)?, false).await?;
         let read = async |sql| store.run(&statement(sql)?, json!({}), false, ONE_ROW).await;
-        let version = match read(dialect.has_tables).await?.rows.is_empty() {
+        let version = match read(own.has_tables).await?.rows.is_empty() {
             true => None,
             false => read(READ_VERSION).await?.rows.pop().and_then(|row| row["version"].as_i64()),
         };
@@ -71,7 +68,7 @@ impl Store {
         }
         database.expect_writes().await;
         if version.is_none() && purpose != Purpose::Check {
-            database.migrate(dialect.schema).await?;
+            database.migrate(own.schema).await?;
         }
         Ok(store)
     }
@@ -93,11 +90,12 @@ impl Store {
         status: Option<Status>,
         limit: usize,
         offset: u64,
+        caps: RowCaps,
     ) -> Result<Page, Error> {
-        let caps = Caps {
-            rows: limit.min(self.caps.rows),
+        let caps = RowCaps {
+            rows: limit.min(caps.rows),
             // Leaves room for the sentence that points to the next page.
-            bytes: self.caps.bytes.saturating_sub(64),
+            bytes: caps.bytes.saturating_sub(64),
         };
         let values = json!({"owner": owner.key(), "status": status, "limit": caps.rows + 1, "offset": offset});
         let rows = self.run(&self.list, values, false, caps).await?;
@@ -128,7 +126,7 @@ impl Store {
         statement: &Arc<Statement>,
         values: Value,
         writes: bool,
-        caps: Caps,
+        caps: RowCaps,
     ) -> Result<Rows, Error> {
         let value = |(parameter, _): &(Parameter, _)| match parameter {
             Parameter::Argument(name) | Parameter::Caller(name) => values[name].clone(),
@@ -136,15 +134,13 @@ impl Store {
         let query = Query {
             statement: Arc::clone(statement),
             values: statement.parameters.iter().map(value).collect(),
-            writes,
-            caller: None,
             caps,
         };
-        self.database.run(query).await
+        self.database.run(query, None, writes).await
     }
 }
 
-const ONE_ROW: Caps = Caps { rows: 1, bytes: usize::MAX };
+const ONE_ROW: RowCaps = RowCaps { rows: 1, bytes: usize::MAX };
 
 fn tasks(rows: Rows) -> Result<Vec<Task>, Error> {
     let task = |row| serde_json::from_value(Value::Object(row)).map_err(Error::internal);
@@ -156,13 +152,14 @@ mod tests {
     use super::*;
     use crate::{
         model::{CallerKind, Object},
-        sources::Sqlite,
+        sources::sql::Sqlite,
     };
 
+    const CAPS: RowCaps = RowCaps { rows: 500, bytes: 1 << 20 };
+
     async fn store() -> Store {
-        let database = Database::Sqlite(Sqlite::open(None, None, Purpose::Serve).unwrap());
-        let caps = Caps { rows: 500, bytes: 1 << 20 };
-        Store::open(database, caps, Purpose::Serve).await.unwrap()
+        let database = Sqlite::open(None, None, Purpose::Serve).unwrap();
+        Store::open(database, Purpose::Serve).await.unwrap()
     }
 
     fn user(kind: CallerKind, id: &str) -> Caller {
@@ -186,7 +183,7 @@ mod tests {
         let (real, pretend) = (user(CallerKind::Jwt, "ann"), user(CallerKind::Static, "ann"));
         store.create(&real, "Mine").await.unwrap();
         assert_eq!(store.complete(&pretend, "Mine").await.unwrap(), None);
-        assert_eq!(store.list(&pretend, None, 10, 0).await.unwrap().tasks, []);
+        assert_eq!(store.list(&pretend, None, 10, 0, CAPS).await.unwrap().tasks, []);
         assert_eq!(store.create(&pretend, "Other").await.unwrap().id, 1);
     }
 
@@ -199,7 +196,7 @@ mod tests {
         store.complete(&ann, "b").await.unwrap();
         let (mut titles, mut offset) = (String::new(), Some(0));
         while let Some(from) = offset {
-            let page = store.list(&ann, Some(Status::Pending), 2, from).await.unwrap();
+            let page = store.list(&ann, Some(Status::Pending), 2, from, CAPS).await.unwrap();
             titles.extend(page.tasks.into_iter().map(|task| task.title));
             offset = page.next_offset;
         }

@@ -9,26 +9,28 @@ use super::{fetch, integers};
 use crate::{
     model::{Answer, Call, Error, ErrorKind, Object, Question, did_you_mean},
     sandbox::{turns, wire::Request},
-    sources::{Caps, Parameter, Query, Sources},
+    shares::{Share, compute},
+sources::{Sources, sql::{Parameter, Query, RowCaps, Statement}},
     tools::Setup,
 };
 
+/// The most memory that a byte of SQL takes while its parameters are found.
+const TOKEN_BYTES: usize = 160;
+
 /// What one tool may reach.
 pub(super) struct Access {
-    sources: Arc<Sources>,
+    sources: Sources,
     declared: Vec<String>,
     /// An explicit `false` vouches for a POST that only searches.
     writes: Option<bool>,
-    pub(super) caps: Caps,
 }
 
 impl Access {
     pub(super) fn new(setup: &Setup, declared: &[String], writes: Option<bool>) -> Self {
         Self {
-            sources: Arc::clone(&setup.sources),
+            sources: setup.sources.only(declared),
             declared: declared.to_vec(),
             writes,
-            caps: Caps::from(&setup.config.settings.limits),
         }
     }
 
@@ -96,7 +98,7 @@ impl<'a> Context<'a> {
 
     async fn serve(&self, request: Request) -> Result<Value, Error> {
         match request {
-            Request::Sql { source, text, params } => self.sql(&source, &text, &params).await,
+            Request::Sql { source, text, params } => self.sql(&source, text, &params).await,
             Request::Fetch(request) => {
                 let source = self.access.reach(&request.source)?.http(&request.source)?;
                 fetch::send(source, request, self.access.writes, self.call).await
@@ -115,9 +117,15 @@ impl<'a> Context<'a> {
         }
     }
 
-    async fn sql(&self, source: &str, text: &str, params: &Object) -> Result<Value, Error> {
+    async fn sql(&self, source: &str, text: String, params: &Object) -> Result<Value, Error> {
         let database = self.access.reach(source)?.database(source)?;
-        let statement = Arc::new(database.statement(text)?);
+        let (dialect, tokens) = (database.dialect(), text.len().saturating_mul(TOKEN_BYTES));
+        let held = Share::current().hold(tokens)?;
+        let parse = move || {
+            let _held = held;
+            Statement::parse(&text, dialect)
+        };
+        let statement = Arc::new(compute(tokens / 16, parse).await?);
         for (parameter, _) in &statement.parameters {
             if let Parameter::Argument(name) = parameter
                 && !params.contains_key(name)
@@ -127,11 +135,13 @@ impl<'a> Context<'a> {
                 )));
             }
         }
-        let values = statement.bind(params, self.call)?;
+        let query = Query {
+            values: statement.bind(params, self.call)?,
+            statement: Arc::clone(&statement),
+            caps: RowCaps::of(self.call),
+        };
         let run = async |writes| {
-            let (statement, values) = (Arc::clone(&statement), values.clone());
-            let (caller, caps) = (self.call.caller.clone(), self.access.caps);
-            Ok(database.run(Query { statement, values, writes, caller, caps }).await?.into_json())
+            Ok(database.run(query.clone(), self.call.caller.as_deref(), writes).await?.into_json())
         };
         if self.access.writes != Some(true) {
             return run(false).await;

@@ -136,7 +136,7 @@ impl ScriptTool {
             }
             Outcome::TooLarge => format!(
                 "The result is over {} bytes. Ask for less, with a filter or a limit.",
-                self.access.caps.bytes
+                context.call.caps().result_bytes
             ),
         };
         tracing::warn!(tool = self.spec.name, fault, "script stopped");

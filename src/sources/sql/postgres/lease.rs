@@ -6,22 +6,25 @@ use deadpool_postgres::Client;
 use tokio::{runtime::Handle, time::timeout};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
+use crate::shares::Slot;
+
 const CANCEL_ATTEMPTS: usize = 5;
 const CANCEL_PATIENCE: Duration = Duration::from_secs(1);
 
 /// Unless it is released, dropping this cancels the running query and closes the connection.
+/// The slot is its caller's until then.
 pub(super) struct Lease {
-    client: Option<Client>,
+    client: Option<(Client, Slot)>,
     tls: MakeRustlsConnect,
 }
 
 impl Lease {
-    pub(super) fn new(client: Client, tls: MakeRustlsConnect) -> Self {
-        Self { client: Some(client), tls }
+    pub(super) fn new(client: Client, slot: Slot, tls: MakeRustlsConnect) -> Self {
+        Self { client: Some((client, slot)), tls }
     }
 
     pub(super) fn client(&mut self) -> &mut Client {
-        self.client.as_mut().expect("only ending the lease takes the client")
+        &mut self.client.as_mut().expect("only ending the lease takes the client").0
     }
 
     /// Gives back a connection that is running nothing.
@@ -32,13 +35,13 @@ impl Lease {
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        if let (Some(client), Ok(runtime)) = (self.client.take(), Handle::try_current()) {
-            runtime.spawn(cancel(client, self.tls.clone()));
+        if let (Some((client, slot)), Ok(runtime)) = (self.client.take(), Handle::try_current()) {
+            runtime.spawn(cancel(client, slot, self.tls.clone()));
         }
     }
 }
 
-async fn cancel(client: Client, tls: MakeRustlsConnect) {
+async fn cancel(client: Client, _slot: Slot, tls: MakeRustlsConnect) {
     // A request to cancel is lost if it overtakes its query, so ask until the connection is idle.
     for _ in 0..CANCEL_ATTEMPTS {
         let cancel_and_wait = async {

@@ -4,7 +4,7 @@ use tokio_postgres::error::{DbError, ErrorPosition, Severity, SqlState};
 
 use crate::{
     model::Error,
-    sources::{Statement, StatementError},
+    sources::sql::statement::{Statement, StatementError},
 };
 
 pub(super) enum Failure {
@@ -12,6 +12,8 @@ pub(super) enum Failure {
     Database(Box<DbError>),
     /// We refused a value or a column, and nothing was changed.
     Ours(StatementError),
+    /// The caller's share of memory is used up, and nothing was changed.
+    Memory(Error),
     /// There is no connection, or it broke. The cause may name hosts and users.
     Unreachable(String),
     /// The connection broke after COMMIT was sent.
@@ -26,8 +28,9 @@ impl Failure {
         }
     }
 
-    pub(super) fn is(&self, code: &SqlState) -> bool {
-        matches!(self, Self::Database(error) if error.code() == code)
+    /// Whether a table may have changed under a prepared statement.
+    pub(super) fn is_stale_statement(&self) -> bool {
+        matches!(self, Self::Database(error) if *error.code() == SqlState::FEATURE_NOT_SUPPORTED)
     }
 
     /// For the person who is starting the server, and may be told everything.
@@ -39,6 +42,7 @@ impl Failure {
         match self {
             Self::Database(error) => refusal(&error, statement),
             Self::Ours(error) => error,
+ Self::Memory(error) => StatementError::new(error.message(), ""),
             Self::Unreachable(cause) | Self::InDoubt(cause) => StatementError::new(
                 format!("The database {source:?} cannot be reached: {cause}."),
                 "Check its URL, and that PostgreSQL is running.",
@@ -46,7 +50,7 @@ impl Failure {
         }
     }
 
-    pub(super) fn for_caller(self, source: &str, statement: &Statement) -> Error {
+    pub(super) fn for_caller(self, source: &str, statement: Option<&Statement>) -> Error {
         if let Self::Unreachable(cause) | Self::InDoubt(cause) = &self {
             tracing::warn!(source, cause, "cannot reach PostgreSQL");
         }
@@ -58,7 +62,8 @@ impl Failure {
                 "The database {source:?} went away while saving this change. Check whether it \
                  was made before you retry."
             )),
-            refused => refused.for_operator(source, Some(statement)).into(),
+            Self::Memory(error) => error,
+ refused => refused.for_operator(source, statement).into(),
         }
     }
 }

@@ -1,21 +1,19 @@
-//! Finds the named parameters of a SQL statement, and numbers them for the database.
+//! Finds the named parameters of a SQL statement, and rewrites them for the database.
 
-use std::{fmt, ops::Range};
+use std::{collections::HashMap, fmt, ops::Range, sync::Arc};
 
 use serde_json::Value;
-use sqlparser::{
-    dialect::Dialect,
-    tokenizer::{Token, Tokenizer},
-};
+use sqlparser::tokenizer::{Token, Tokenizer};
 
+use super::dialect::Dialect;
 use crate::model::{Call, Error, Object};
 
 /// One SQL statement, ready to prepare.
 #[derive(Debug)]
 pub(crate) struct Statement {
-    /// With numbered placeholders.
+    /// With the database's own placeholders.
     pub(super) sql: String,
-    /// Each parameter once, with where it first stands in the user's text.
+    /// The parameter of each value to bind, with where it first stands in the user's text.
     pub(crate) parameters: Vec<(Parameter, usize)>,
     /// For the end of each placeholder: its offset in `sql`, and in the user's text.
     shifts: Vec<(usize, usize)>,
@@ -23,7 +21,7 @@ pub(crate) struct Statement {
     verb: String,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) enum Parameter {
     /// `:name`
     Argument(String),
@@ -76,12 +74,8 @@ impl From<StatementError> for Error {
 type Tokens = [(Token, Range<usize>)];
 
 impl Statement {
-    /// `sigil` begins the database's own placeholders, as in `?1` or `$1`.
-    pub(super) fn parse(
-        text: &str,
-        dialect: &dyn Dialect,
-        sigil: char,
-    ) -> Result<Self, StatementError> {
+    /// Finds the parameters of `text`, without asking the database.
+    pub(crate) fn parse(text: &str, dialect: Dialect) -> Result<Self, StatementError> {
         let tokens = tokenize(text, dialect)?;
         let end = single_statement(&tokens)?;
         let verb = tokens.iter().find_map(|(token, _)| match token {
@@ -94,12 +88,12 @@ impl Statement {
             shifts: Vec::new(),
             verb: verb.unwrap_or_default(),
         };
-        let (mut copied, mut brackets) = (0, 0_usize);
+        let (mut copied, mut brackets, mut positions) = (0, 0_usize, HashMap::new());
         for (index, (token, span)) in tokens.iter().enumerate() {
             match token {
                 Token::LBracket => brackets += 1,
                 Token::RBracket => brackets = brackets.saturating_sub(1),
-                Token::Placeholder(name) if sigil == '?' || name.starts_with(sigil) => {
+                Token::Placeholder(name) if (dialect.is_placeholder)(name) => {
                     return Err(StatementError::new(
                         format!("The parameter {name} has no value."),
                         "Write each parameter as :name.",
@@ -110,7 +104,7 @@ impl Statement {
                     if let Some((parameter, length)) = parameter(&text[span.end..]) {
                         statement.sql.push_str(&text[copied..span.start]);
                         copied = span.end + length;
-                        statement.add(parameter, span.start..copied, sigil);
+                        statement.add(parameter, span.start..copied, dialect, &mut positions);
                     }
                 }
                 _ => {}
@@ -120,13 +114,19 @@ impl Statement {
         Ok(statement)
     }
 
-    fn add(&mut self, parameter: Parameter, span: Range<usize>, sigil: char) {
-        let known = self.parameters.iter().position(|(known, _)| *known == parameter);
-        let index = known.unwrap_or_else(|| {
+    fn add(
+        &mut self,
+        parameter: Parameter,
+        span: Range<usize>,
+        dialect: Dialect,
+        positions: &mut HashMap<Parameter, usize>,
+    ) {
+        let next = self.parameters.len() + 1;
+        let placeholder = (dialect.placeholder)(*positions.entry(parameter.clone()).or_insert(next));
+        if placeholder == (dialect.placeholder)(next) {
             self.parameters.push((parameter, span.start));
-            self.parameters.len() - 1
-        });
-        self.sql.push_str(&format!("{sigil}{}", index + 1));
+        }
+        self.sql.push_str(&placeholder);
         self.shifts.push((self.sql.len(), span.end));
     }
 
@@ -140,14 +140,14 @@ impl Statement {
         self.parameters.get(index).map(|(parameter, _)| parameter)
     }
 
-    /// Where byte `offset` of the numbered statement stands in the user's text.
+    /// Where byte `offset` of the rewritten statement stands in the user's text.
     pub(super) fn written_offset(&self, offset: usize) -> usize {
         let shift = self.shifts.iter().rfind(|(numbered, _)| *numbered <= offset);
         shift.map_or(offset, |(numbered, written)| written + offset - numbered)
     }
 
     /// The value of each parameter. An absent argument is NULL, and an absent claim denies the call.
-    pub(crate) fn bind(&self, arguments: &Object, call: &Call) -> Result<Vec<Value>, Error> {
+    pub(crate) fn bind(&self, arguments: &Object, call: &Call) -> Result<Arc<[Value]>, Error> {
         let value = |(parameter, _): &(Parameter, _)| match parameter {
             Parameter::Argument(name) => Ok(arguments.get(name).cloned().unwrap_or_default()),
             Parameter::Caller(name) => call.caller()?.attribute(name),
@@ -157,8 +157,8 @@ impl Statement {
 }
 
 /// The tokens of `text`, each with its bytes.
-fn tokenize(text: &str, dialect: &dyn Dialect) -> Result<Box<Tokens>, StatementError> {
-    let tokens = Tokenizer::new(dialect, text).tokenize_with_location().map_err(|error| {
+fn tokenize(text: &str, dialect: Dialect) -> Result<Box<Tokens>, StatementError> {
+    let tokens = Tokenizer::new(dialect.lexer, text).tokenize_with_location().map_err(|error| {
         StatementError::new(
             format!("The SQL cannot be read: {error}."),
             "Close each quote and comment.",
@@ -226,8 +226,29 @@ mod tests {
 
     use super::*;
 
+    const NUMBERED: Dialect = Dialect {
+        name: "numbered",
+        lexer: &PostgreSqlDialect {},
+        placeholder: |position| format!("${position}"),
+        is_placeholder: |text| text.starts_with('$'),
+    };
+    const POSITIONAL: Dialect = Dialect {
+        name: "positional",
+        lexer: &SQLiteDialect {},
+        placeholder: |_| "?".to_owned(),
+        is_placeholder: |_| true,
+    };
+
+    #[test]
+    fn a_placeholder_with_no_number_is_bound_each_time() {
+        let statement = Statement::parse("select :a, :b, :a", POSITIONAL).unwrap();
+        let bound: Vec<_> = statement.parameters.iter().map(|(it, _)| it.to_string()).collect();
+        assert_eq!(statement.sql, "select ?, ?, ?");
+        assert_eq!(bound, [":a", ":b", ":a"]);
+    }
+
     fn postgres(text: &str) -> String {
-        Statement::parse(text, &PostgreSqlDialect {}, '$').unwrap().sql
+        Statement::parse(text, NUMBERED).unwrap().sql
     }
 
     #[test]
@@ -248,7 +269,7 @@ mod tests {
     #[test]
     fn a_second_statement_or_a_nameless_parameter_is_refused() {
         for (text, offset) in [("select 1; drop table t", 10), ("select ?", 7)] {
-            let error = Statement::parse(text, &SQLiteDialect {}, '?').unwrap_err();
+            let error = Statement::parse(text, POSITIONAL).unwrap_err();
             assert_eq!(error.offset, Some(offset), "{text}");
         }
     }
@@ -256,7 +277,7 @@ mod tests {
     #[test]
     fn an_offset_maps_back_past_parameters() {
         let text = "select :caller.id, nmae";
-        let statement = Statement::parse(text, &SQLiteDialect {}, '?').unwrap();
+        let statement = Statement::parse(text, POSITIONAL).unwrap();
         let offset = statement.sql.find("nmae").unwrap();
         assert_eq!(&text[statement.written_offset(offset)..], "nmae");
     }

@@ -12,10 +12,11 @@ use tokio_postgres::{
     types::{FromSql, Kind, Type},
 };
 
-use super::{Decoded, times};
+use super::times::{self, Decoded};
 use crate::{
     model::Object,
-    sources::{StatementError, database::distinct_columns},
+    shares::weight,
+sources::sql::{rows::distinct_columns, statement::StatementError},
 };
 
 /// How to read each column of a statement.
@@ -42,6 +43,16 @@ impl Columns {
         decoders.collect::<Result<_, _>>().map(Self)
     }
 
+    /// The memory that decoding `row` takes, or somewhat more.
+    pub(super) fn weigh(&self, row: &Row) -> usize {
+        let weigh = |(index, column): (usize, &tokio_postgres::Column)| {
+            let raw = row.try_get::<_, Option<Raw<'_>>>(index).ok().flatten();
+            let raw = raw.map_or(&[][..], |it| it.0);
+            weigh(raw, column.type_())
+        };
+        row.columns().iter().enumerate().map(weigh).sum()
+    }
+
     pub(super) fn decode(&self, row: &Row) -> Result<Object, StatementError> {
         let cells = row.columns().iter().zip(&self.0).enumerate();
         let cells = cells.map(|(index, (column, decoder))| {
@@ -54,6 +65,23 @@ impl Columns {
             Ok((column.name().to_owned(), value))
         });
         cells.collect()
+    }
+}
+
+fn weigh(raw: &[u8], column: &Type) -> usize {
+    match column.kind() {
+        Kind::Domain(base) => weigh(raw, base),
+        Kind::Array(element) => {
+            let item = |raw: Option<&[u8]>| {
+                Ok(2 * size_of::<Value>() + weigh(raw.unwrap_or_default(), element))
+            };
+            let items = wire::array_from_sql(raw).and_then(|array| {
+                array.values().map(item).fold(0, |sum, weight| Ok(sum + weight))
+            });
+            items.unwrap_or(0)
+        }
+        _ if matches!(*column, Type::JSON | Type::JSONB) => weight::of_json(raw),
+        _ => 2 * raw.len(),
     }
 }
 

@@ -7,13 +7,13 @@ use bytes::BytesMut;
 use serde_json::Value;
 use tokio_postgres::types::{Format, IsNull, Kind, ToSql, Type, to_sql_checked};
 
-use crate::sources::{Query, StatementError};
+use crate::sources::sql::{database::Query, statement::StatementError};
 
 /// A parameter in PostgreSQL's text format, or NULL.
 pub(super) struct Text(Option<String>);
 
 pub(super) fn encode(query: &Query, types: &[Type]) -> Result<Vec<Text>, StatementError> {
-    let parameters = query.statement.parameters.iter().zip(&query.values).zip(types);
+    let parameters = query.statement.parameters.iter().zip(query.values.iter()).zip(types);
     let encoded = parameters.map(|(((parameter, _), value), wanted)| {
         text(value, wanted).map(Text).map_err(|Unfit(fault, help)| {
             StatementError::new(format!("The value of {parameter} {fault}."), help)

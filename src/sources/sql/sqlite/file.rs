@@ -11,7 +11,7 @@ use crate::config::{Problem, Purpose, read_text};
 pub(super) struct File {
     path: PathBuf,
     /// Holds a temporary database, and removes it on drop.
-    _folder: Option<TempDir>,
+    folder: Option<TempDir>,
 }
 
 impl File {
@@ -59,6 +59,10 @@ impl File {
         &self.path
     }
 
+    pub(super) fn is_temporary(&self) -> bool {
+        self.folder.is_some()
+    }
+
     fn existing(file: &Path, purpose: Purpose) -> Result<Self, Problem> {
         let unreadable = |error| {
             Problem::new(format!("Cannot read the database {}: {error}.", file.display()))
@@ -72,7 +76,7 @@ impl File {
             connection.backup(rusqlite::MAIN_DB, &copy.path, None::<fn(_)>).map_err(unreadable)?;
             return Ok(copy);
         }
-        Ok(Self { path: file.to_owned(), _folder: None })
+        Ok(Self { path: file.to_owned(), folder: None })
     }
 
     fn temporary() -> Result<Self, Problem> {
@@ -80,8 +84,7 @@ impl File {
             let folder = TempDir::with_prefix("doorkeep-")?;
             let path = folder.path().join("database.db");
             std::fs::File::create(&path)?;
-            let _folder = Some(folder);
-            Ok(Self { path, _folder })
+            Ok(Self { path, folder: Some(folder) })
         };
         create().map_err(|error: std::io::Error| {
             Problem::new(format!("Cannot create a temporary database: {error}."))

@@ -1,0 +1,200 @@
+//! SQLite. Each query has a connection and a thread to itself, so a runaway holds up no other.
+
+mod connection;
+mod error;
+mod file;
+mod pool;
+mod stamp;
+mod transaction;
+mod values;
+mod work;
+
+use std::{
+    collections::BTreeMap,
+    fmt,
+    path::{Path, PathBuf},
+    sync::{Arc, LazyLock, Weak},
+    time::Duration,
+};
+
+use async_trait::async_trait;
+use parking_lot::Mutex;
+use rusqlite::ErrorCode;
+use sqlparser::dialect::SQLiteDialect;
+
+use self::{
+    connection::Connection,
+    error::Failure,
+    file::File,
+    pool::Pool,
+    transaction::SqliteTransaction,
+    work::{StopOnDrop, retrying},
+};
+use super::{
+    Engine, Opening,
+    database::{Database, Query, Transaction},
+    dialect::Dialect,
+    rows::Rows,
+    statement::{Parameter, Statement, StatementError},
+};
+use crate::{
+    config::{Problem, Purpose},
+    model::{Caller, Error},
+    shares::{Queue, Share, Slot},
+};
+
+pub(super) const ENGINE: Engine = Engine {
+    key: "sqlite",
+    address: |settings| settings.sqlite.as_deref().and_then(Path::to_str),
+    open: |Opening { address, settings, config, purpose, .. }| {
+        let file = (address != ":memory:").then(|| config.resolve(address));
+        let init = settings.init.as_ref().map(|init| config.resolve(init));
+        Sqlite::open(file.as_deref(), init.as_deref(), purpose)
+    },
+};
+
+/// Queries that read one database at once, and how many of them one caller may have.
+const READERS: usize = 128;
+const READERS_FOR_ONE: usize = 32;
+
+/// What the values of one row may take together, in any reader.
+const USUAL_ROW_BYTES: i32 = 2 << 20;
+/// A query that needs more is run again with more, and few in the whole process may do so at once.
+static LARGE_ROWS: LazyLock<[(i32, Queue); 2]> =
+    LazyLock::new(|| [(16 << 20, Queue::new(16)), (256 << 20, Queue::new(2))]);
+
+const LOG_PATIENCE: Duration = Duration::from_millis(250);
+
+pub(crate) struct Sqlite {
+    pool: Arc<Pool>,
+    readers: Queue,
+    /// SQLite has one writer at a time, and this queue is fairer than its retries.
+    writer: Queue,
+    purpose: Purpose,
+}
+
+impl Sqlite {
+    /// Opens `file`, or a database that lasts as long as the pool. `init` fills a new one.
+    pub(crate) fn open(
+        file: Option<&Path>,
+        init: Option<&Path>,
+        purpose: Purpose,
+    ) -> Result<Arc<dyn Database>, Problem> {
+        Ok(Self::of(File::open(file, init, purpose)?, purpose))
+    }
+
+    /// Opens a file of doorkeep's own, which is made if it is not there.
+    pub(crate) fn open_own(file: &Path, purpose: Purpose) -> Result<Arc<dyn Database>, Problem> {
+        Ok(Self::of(File::open_own(file, purpose)?, purpose))
+    }
+
+    /// A served path has one pool however often it is opened, since all of its connections must
+    /// close together when the file is replaced.
+    fn of(file: File, purpose: Purpose) -> Arc<Self> {
+        static SERVED: Mutex<BTreeMap<PathBuf, Weak<Sqlite>>> = Mutex::new(BTreeMap::new());
+        let path = std::path::absolute(file.path()).ok().filter(|_| purpose == Purpose::Serve);
+        let mut served = SERVED.lock();
+        served.retain(|_, sqlite| sqlite.strong_count() > 0);
+        if let Some(sqlite) = path.as_ref().and_then(|path| served.get(path)?.upgrade()) {
+            return sqlite;
+        }
+        let sqlite = Arc::new(Self {
+            pool: Pool::new(file),
+            readers: Queue::with_share(READERS, READERS_FOR_ONE),
+            writer: Queue::new(1),
+            purpose,
+        });
+        served.extend(path.map(|path| (path, Arc::downgrade(&sqlite))));
+        sqlite
+    }
+
+    /// Does `work` on a connection, once it is the caller's turn. `also` is held as long.
+    async fn with<T: Send + 'static>(
+        &self,
+        writes: bool,
+        also: Option<Slot>,
+        work: impl Fn(&mut Connection) -> Result<T, Failure> + Clone + Send + 'static,
+    ) -> Result<T, Failure> {
+        let queue = if writes { &self.writer } else { &self.readers };
+        let slots = (queue.enter(&Share::current()).await, also);
+        let stop = StopOnDrop::default();
+        let (pool, stopped) = (Arc::clone(&self.pool), Arc::clone(&stop.0));
+        let attempt = move |_: &mut _| pool.lease(writes, &stopped)?.with(&work);
+        Ok(retrying(slots, Failure::is_passing, attempt).await?.0)
+    }
+
+    async fn transaction(&self) -> Result<SqliteTransaction, Failure> {
+        SqliteTransaction::begin(&self.pool, self.writer.enter(&Share::current()).await).await
+    }
+}
+
+#[async_trait]
+impl Database for Sqlite {
+    fn dialect(&self) -> Dialect {
+        Dialect {
+            name: ENGINE.key,
+            lexer: &SQLiteDialect {},
+            placeholder: |position| format!("?{position}"),
+            is_placeholder: |_| true,
+        }
+    }
+
+    fn claims_read_by(&self, statement: &Statement) -> Option<Vec<String>> {
+        let claim = |(parameter, _): &(Parameter, _)| match parameter {
+            Parameter::Caller(name) => Some(name.clone()),
+            Parameter::Argument(_) => None,
+        };
+        Some(statement.parameters.iter().filter_map(claim).collect())
+    }
+
+    fn is_temporary(&self) -> bool {
+        self.pool.file.is_temporary()
+    }
+
+    async fn check(&self, statement: &Arc<Statement>, writes: bool) -> Result<(), StatementError> {
+        let statement = Arc::clone(statement);
+        Ok(self.with(false, None, move |it| it.check(&statement, writes)).await?)
+    }
+
+    async fn expect_writes(&self) {
+        // The first write asks again, so loading need not wait long for a lock or for the writer.
+        let asking = self.with(true, None, Connection::ask_for_log);
+        if self.purpose != Purpose::Check
+            && let Ok(Err(cause)) = tokio::time::timeout(LOG_PATIENCE, asking).await
+        {
+            let file = self.pool.file.path().display();
+            tracing::warn!(%file, ?cause, "slow readers will hold up writes");
+        }
+    }
+
+    async fn migrate(&self, script: &'static str) -> Result<(), Error> {
+        let mut transaction = Box::new(self.transaction().await?);
+        transaction.execute(script).await?;
+        transaction.commit().await
+    }
+
+    async fn read(&self, query: Query, _: Option<&Caller>) -> Result<Rows, Error> {
+        let share = Share::current();
+        let attempt = |row_bytes, slot| {
+            let (query, share) = (query.clone(), share.clone());
+            self.with(false, slot, move |connection| connection.read(&query, row_bytes, &share))
+        };
+        let mut result = attempt(USUAL_ROW_BYTES, None).await;
+        for (row_bytes, queue) in LARGE_ROWS.iter() {
+            if result.as_ref().is_err_and(|failure| failure.is(ErrorCode::TooBig)) {
+                result = attempt(*row_bytes, Some(queue.enter(&share).await)).await;
+            }
+        }
+        Ok(result?)
+    }
+
+    async fn begin(&self, _: Option<&Caller>) -> Result<Box<dyn Transaction>, Error> {
+        Ok(Box::new(self.transaction().await?))
+    }
+}
+
+impl fmt::Debug for Sqlite {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Sqlite").field(&self.pool.file.path()).finish()
+    }
+}
