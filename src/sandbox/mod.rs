@@ -3,7 +3,7 @@
 //! | in the server | |
 //! |---|---|
 //! | `compiled` | one version of a script file |
-//! | `pool`, `turns`, `process` | the workers, whose turn it is, and the pipe to one |
+//! | `pool`, `turns`, `process`, `pipes` | the workers, whose turn it is, one of them, and the way to it |
 //!
 //! | in a worker | |
 //! |---|---|
@@ -13,6 +13,7 @@
 //! `wire` is all that the two sides share.
 
 mod compiled;
+mod pipes;
 mod pool;
 mod process;
 mod source;
@@ -21,6 +22,7 @@ pub(crate) mod wire;
 mod worker;
 
 pub(crate) use compiled::{Console, Script};
+pub(crate) use pipes::Broken;
 pub(crate) use pool::{Pool, QUICK};
-pub(crate) use process::{Broken, Worker};
+pub(crate) use process::Worker;
 pub use worker::run_worker_if_asked;

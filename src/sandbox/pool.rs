@@ -9,11 +9,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use parking_lot::{Mutex, MutexGuard};
-use tokio::sync::Semaphore;
+use parking_lot::Mutex;
 
 use super::{process::Worker, turns::Turns, wire::Limits};
-use crate::{config::Settings, model::Error};
+use crate::{config::Settings, model::Error, shares::Queue};
 
 /// Quick calls cost less in a few workers, one after another, than each in a worker of its own.
 /// So a call begins in one of a few lanes, and leaves that to the next once it proves slow.
@@ -22,7 +21,7 @@ pub(crate) const QUICK: Duration = Duration::from_millis(2);
 
 pub(crate) struct Pool {
     pub(crate) turns: Turns,
-    pub(crate) lanes: Semaphore,
+    pub(crate) lanes: Queue,
     pub(crate) limits: Limits,
     program: Option<PathBuf>,
     /// The most recently used is last.
@@ -37,7 +36,7 @@ impl Pool {
         let scripts = &settings.scripts;
         let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
         Arc::new(Self {
-            lanes: Semaphore::new(LANES_PER_CORE * cores),
+            lanes: Queue::new(LANES_PER_CORE * cores),
             turns: Turns::new(scripts.workers.get().into()),
             limits: Limits {
                 memory_bytes: usize::from(scripts.memory_mb.get()).saturating_mul(1 << 20),
@@ -51,6 +50,13 @@ impl Pool {
             retiring: Once::new(),
             hasher: RandomState::new(),
         })
+    }
+
+    /// This pool if `settings` would give the same one, or else a new one.
+    pub(crate) fn reopen(self: &Arc<Self>, settings: &Settings) -> Arc<Self> {
+        let new = Self::new(settings, self.program.clone());
+        let traits = |pool: &Self| (pool.limits, pool.idle, pool.turns.workers);
+        if traits(&new) == traits(self) { Arc::clone(self) } else { new }
     }
 
     /// A spare worker, if possible one that has run this script for this owner, or else a new one.
@@ -71,7 +77,7 @@ impl Pool {
     }
 
     fn take_spare(&self, work: Option<u64>) -> Option<Worker> {
-        let mut spare = self.spare();
+        let mut spare = self.spare.lock();
         let is_warm = |(worker, _): &(Worker, _)| work.is_some_and(|it| worker.warm.contains(&it));
         let index = spare.iter().rposition(is_warm).or(spare.len().checked_sub(1))?;
         spare.remove(index).map(|(worker, _)| worker)
@@ -80,12 +86,8 @@ impl Pool {
     /// Keeps a worker for another call, unless it is in the middle of one.
     pub(crate) fn give_back(&self, worker: Worker) {
         if worker.is_at_rest() {
-            self.spare().push_back((worker, Instant::now()));
+            self.spare.lock().push_back((worker, Instant::now()));
         }
-    }
-
-    fn spare(&self) -> MutexGuard<'_, VecDeque<(Worker, Instant)>> {
-        self.spare.lock()
     }
 }
 
@@ -94,7 +96,7 @@ async fn retire(pool: Weak<Pool>) {
     while let Some(pool) = pool.upgrade() {
         let idle = pool.idle;
         {
-            let mut spare = pool.spare();
+            let mut spare = pool.spare.lock();
             while spare.len() > 1 && spare[0].1.elapsed() >= idle {
                 spare.pop_front();
             }

@@ -4,27 +4,25 @@ use std::{
     collections::VecDeque,
     io,
     path::{Path, PathBuf},
+    pin::pin,
     process::Stdio,
     time::Duration,
 };
 
-use bytes::{BufMut, BytesMut};
-use futures_util::{StreamExt, future::OptionFuture, stream::FuturesUnordered};
-use serde_json::{Value, value::RawValue};
+use futures_util::{FutureExt, StreamExt, future::OptionFuture, stream::FuturesUnordered};
+use serde_json::value::RawValue;
 use tokio::{
-    io::AsyncWriteExt,
-    process::{Child, ChildStdin, ChildStdout, Command},
+    process::{Child, Command},
     time::{Instant, sleep_until},
 };
-use tokio_util::codec::{FramedRead, LinesCodec};
 
 use super::{
+    pipes::{Broken, Instructions, Reports},
     wire::{Event, Instruction, Limits, REQUESTS_AT_ONCE, Report, VERSION, WORKER_FLAG},
     worker,
 };
-use crate::model::Error;
+use crate::{model::Error, shares::Share};
 
-const LONGEST_LINE: usize = 256 << 20;
 const LONGEST_START: Duration = Duration::from_secs(30);
 const LONGEST_TIMER: Duration = Duration::from_secs(24 * 60 * 60);
 /// What a program may need in order to start, and the time zone. A script cannot read them.
@@ -36,28 +34,9 @@ pub(crate) struct Worker {
     /// The work that it has been given, for which it is likely to be warm.
     pub(crate) warm: VecDeque<u64>,
     _child: Child,
-    input: ChildStdin,
-    output: FramedRead<ChildStdout, LinesCodec>,
-    unsent: BytesMut,
+    input: Instructions,
+    output: Reports,
     at_rest: bool,
-}
-
-/// Why an instruction came to nothing.
-#[derive(Debug, thiserror::Error)]
-pub(crate) enum Broken {
-    /// The worker had ended before it was sent the instruction, so no script ran.
-    #[error("the worker had ended")]
-    Gone,
-    #[error("the worker ended")]
-    Ended,
-    #[error("{0}")]
-    Garbled(String),
-}
-
-impl From<serde_json::Error> for Broken {
-    fn from(error: serde_json::Error) -> Self {
-        Self::Garbled(error.to_string())
-    }
 }
 
 impl Worker {
@@ -73,10 +52,10 @@ impl Worker {
             tracing::error!(?program, %error, "cannot start a script worker");
             Error::failed(format!("A script worker could not be started: {error}."))
         })?;
-        let greeting = tokio::time::timeout(LONGEST_START, worker.output.next()).await;
-        let greeting = greeting.ok().flatten().and_then(Result::ok).unwrap_or_default();
-        match serde_json::from_str(&greeting) {
-            Ok(Report::Ready(version)) if version == VERSION => Ok(worker),
+        let greeting = Share::current().server().scope(worker.output.next());
+        match tokio::time::timeout(LONGEST_START, greeting).await {
+            Ok(Ok((Report::Ready(version), _))) if version == VERSION => Ok(worker),
+            Ok(Err(Broken::Memory(refusal))) => Err(refusal),
             _ => Err(Error::failed(format!(
                 "The script worker did not answer as doorkeep {VERSION}. {HOW_TO_BE_A_WORKER}"
             ))),
@@ -98,9 +77,8 @@ impl Worker {
         Ok(Self {
             warm: VecDeque::new(),
             _child: child,
-            input,
-            output: FramedRead::new(output, LinesCodec::new_with_max_length(LONGEST_LINE)),
-            unsent: BytesMut::new(),
+            input: Instructions::new(input),
+            output: Reports::new(output),
             at_rest: true,
         })
     }
@@ -112,57 +90,55 @@ impl Worker {
 
     /// Sends an instruction, and serves the script until the report that ends it. `hear` takes each
     /// event, and for a request gives the future of its reply.
-    pub(crate) async fn instruct<F: Future<Output = Value>>(
+    pub(crate) async fn instruct<F: Future<Output = serde_json::Result<Box<RawValue>>>>(
         &mut self,
         instruction: &Instruction<'_>,
         mut hear: impl FnMut(Event) -> Option<F>,
     ) -> Result<Report, Broken> {
         self.at_rest = false;
-        self.queue(instruction)?;
-        self.input.write_all_buf(&mut self.unsent).await.map_err(|_| Broken::Gone)?;
+        self.input.queue(instruction)?;
+        self.input.flush().await.map_err(|_| Broken::Gone)?;
 
+        let mut reports = pin!(self.output.stream());
         let mut replies = FuturesUnordered::new();
         let mut alarm = None;
         let report = loop {
-            // Reading goes on during a write, or each side could wait for the other to read.
-            // It comes first so that questions that were sent together are asked together.
+            // Nothing here waits for anything else: the two sides could each wait for the other
+            // to read, and a request that was left alone would keep its slot.
+            // Reading comes first so that questions that were sent together are asked together.
             tokio::select! {
                 biased;
-                line = self.output.next() => {
-                    match serde_json::from_str(&line.and_then(Result::ok).ok_or(Broken::Ended)?)? {
-                        Report::Event(Event::WakeIn(wait)) => {
+                Some(report) = reports.next() => {
+                    match report? {
+                        (Report::Event(Event::WakeIn(wait)), _) => {
                             let wait = Duration::from_millis(wait).min(LONGEST_TIMER);
                             alarm = Some(Instant::now() + wait);
                         }
-                        Report::Event(event) => replies.extend(hear(event)),
-                        report => break report,
+                        (Report::Event(event), held) => {
+                            replies.extend(hear(event).map(|reply| reply.map(|it| (it, held))));
+                        }
+                        (report, _) => break report,
                     }
                     if replies.len() > REQUESTS_AT_ONCE {
                         return Err(Broken::Garbled("too many requests at once".to_owned()));
                     }
                 }
-                written = self.input.write_buf(&mut self.unsent), if !self.unsent.is_empty() => {
+                written = self.input.flush(), if !self.input.is_empty() => {
                     written.map_err(|_| Broken::Ended)?;
                 }
-                Some(reply) = replies.next(), if self.unsent.is_empty() => {
-                    let reply: Box<RawValue> = serde_json::value::to_raw_value(&reply)?;
-                    self.queue(&Instruction::Reply(&reply))?;
+                Some((reply, _)) = replies.next() => {
+                    self.input.queue(&Instruction::Reply(&reply?))?;
                 }
                 Some(()) = OptionFuture::from(alarm.map(sleep_until)) => {
                     alarm = None;
-                    self.queue(&Instruction::Wake)?;
+                    self.input.queue(&Instruction::Wake)?;
                 }
             }
         };
+        drop(replies);
         // A worker at rest skips a late reply, but it must be sent whole.
-        self.at_rest = self.input.write_all_buf(&mut self.unsent).await.is_ok();
+        self.at_rest = self.input.flush().await.is_ok();
         Ok(report)
-    }
-
-    fn queue(&mut self, instruction: &Instruction<'_>) -> serde_json::Result<()> {
-        serde_json::to_writer((&mut self.unsent).writer(), instruction)?;
-        self.unsent.put_u8(b'\n');
-        Ok(())
     }
 }
 

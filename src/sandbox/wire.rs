@@ -15,7 +15,7 @@ pub(crate) const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// How many requests of one call are served at once. The script queues the rest.
 pub(crate) const REQUESTS_AT_ONCE: usize = 16;
 
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Limits {
     pub(crate) memory_bytes: usize,
     pub(crate) contexts: usize,

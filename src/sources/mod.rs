@@ -3,13 +3,15 @@
 pub(crate) mod http;
 pub(crate) mod sql;
 
-use std::sync::Arc;
+use std::sync::{
+    Arc,
+    atomic::{AtomicU64, Ordering},
+};
 
 use indexmap::IndexMap;
-use secrecy::{ExposeSecret, SecretString};
 
 pub(crate) use self::http::HttpSource;
-use self::sql::{Database, ENGINES, Engine, Opening};
+use self::sql::{Database, ENGINES, Opening};
 use crate::{
     config::{Config, Problem, Problems, Purpose, settings::SourceSettings},
     model::{Error, did_you_mean},
@@ -25,9 +27,10 @@ enum Source {
 
 #[derive(Debug)]
 struct Entry {
+    id: u64,
     source: Source,
-    /// The settings that it was opened with, written out.
-    settings: SecretString,
+    /// Of the settings that it was opened with.
+    digest: u64,
 }
 
 /// Every source of a folder.
@@ -48,11 +51,12 @@ impl Sources {
         purpose: Purpose,
         problems: &mut Problems,
     ) -> Self {
+        static OPENED: AtomicU64 = AtomicU64::new(0);
         let open = |(name, settings): (&String, _)| {
-            let written = write_out(settings);
+            let digest = config.document.digest(&["sources", name]);
             if let Some(entry) = self.0.get(name)
                 && !matches!(entry.source, Source::Broken)
-                && entry.settings.expose_secret() == written.expose_secret()
+                && entry.digest == digest
             {
                 return (name.clone(), Arc::clone(entry));
             }
@@ -63,14 +67,17 @@ impl Sources {
                 }
             });
             let source = problems.keep(source).unwrap_or(Source::Broken);
-            (name.clone(), Arc::new(Entry { source, settings: written }))
+            (
+                name.clone(),
+                Arc::new(Entry { id: OPENED.fetch_add(1, Ordering::Relaxed), source, digest }),
+            )
         };
         Self(config.settings.sources.iter().map(open).collect())
     }
 
-    /// Whether both have the very same source under `name`, or neither has any.
-    pub(crate) fn has_same(&self, other: &Self, name: &str) -> bool {
-        self.0.get(name).map(Arc::as_ptr) == other.0.get(name).map(Arc::as_ptr)
+    /// A number that stays the same for as long as the source of this name is kept.
+    pub(crate) fn id(&self, name: &str) -> Option<u64> {
+        self.0.get(name).map(|entry| entry.id)
     }
 
     /// Only the sources named, so that whoever keeps the result keeps no other open.
@@ -129,14 +136,20 @@ impl Source {
         if !settings.headers.is_empty() && settings.http.is_none() {
             return Err(misplaced("headers", "http"));
         }
-        let mut engines = engines_of(settings);
+        if settings.concurrency.is_some() && settings.http.is_none() {
+            return Err(misplaced("concurrency", "http"));
+        }
+        let mut engines =
+            ENGINES.iter().filter_map(|engine| Some((engine, (engine.address)(settings)?)));
         match (engines.next(), engines.next(), &settings.http) {
             (Some((engine, address)), None, None) => {
                 (engine.open)(Opening { name, address, settings, config, purpose })
                     .map(Self::Database)
             }
             (None, None, Some(base)) => {
-                let api = HttpSource::new(name, base.0.clone(), &settings.headers, purpose)?;
+                let slots =
+                    settings.concurrency.map_or(http::CONCURRENCY, std::num::NonZeroUsize::get);
+                let api = HttpSource::new(name, base.0.clone(), &settings.headers, slots, purpose)?;
                 Ok(Self::Http(api.hiding_variables(&config.variables)))
             }
             _ => {
@@ -146,21 +159,6 @@ impl Source {
             }
         }
     }
-}
-
-/// The engines that `settings` name, each with its address.
-fn engines_of(settings: &SourceSettings) -> impl Iterator<Item = (&'static Engine, &str)> {
-    ENGINES.iter().filter_map(|engine| Some((engine, (engine.address)(settings)?)))
-}
-
-/// Text that differs whenever the settings do. Their `Debug` leaves out the secrets.
-fn write_out(settings: &SourceSettings) -> SecretString {
-    let addresses = engines_of(settings).map(|(_, address)| address);
-    let secrets: Vec<_> = addresses
-        .chain(settings.http.iter().map(|base| base.0.as_str()))
-        .chain(settings.headers.values().map(ExposeSecret::expose_secret))
-        .collect();
-    format!("{settings:?} {secrets:?}").into()
 }
 
 #[cfg(test)]
@@ -178,8 +176,8 @@ mod tests {
         };
         let first = reopen(&Sources::default(), "one");
         let (same, rotated) = (reopen(&first, "one"), reopen(&first, "two"));
-        assert!(first.has_same(&same, "api") && first.has_same(&rotated, "db"));
-        assert!(!first.has_same(&rotated, "api"));
-        assert!(!first.has_same(&first.only(&["api".to_owned()]), "db"));
+        assert_eq!([same.id("api"), rotated.id("db")], [first.id("api"), first.id("db")]);
+        assert_ne!(rotated.id("api"), first.id("api"));
+        assert_eq!(first.only(&["api".to_owned()]).id("db"), None);
     }
 }

@@ -2,6 +2,7 @@
 
 pub(crate) mod http;
 pub(crate) mod input;
+#[cfg(feature = "scripts")]
 pub(crate) mod script;
 pub(crate) mod sql;
 

@@ -37,11 +37,7 @@ pub(crate) async fn load(
     }
     spec.policy.claims = database.claims_read_by(&statement);
     Ok(Loaded {
-        tool: Arc::new(SqlTool {
-            spec,
-            database: Arc::clone(database),
-            statement,
-        }),
+        tool: Arc::new(SqlTool { spec, database: Arc::clone(database), statement }),
         tests: file.tests,
         warnings: problems,
         imports: Vec::new(),
@@ -129,7 +125,8 @@ impl Tool for SqlTool {
             values: self.statement.bind(call.arguments(), &call)?,
             caps: RowCaps::of(&call),
         };
-        let rows = self.database.run(query, call.caller.as_deref(), self.spec.policy.writes).await?;
+        let rows =
+            self.database.run(query, call.caller.as_deref(), self.spec.policy.writes).await?;
         Ok(rows.into_output().await)
     }
 }

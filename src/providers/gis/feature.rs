@@ -1,9 +1,10 @@
 //! What a layer holds: features, and the schema of their fields.
 
-use geo::Geometry;
+use geo::{Coord, CoordsIter, Geometry};
 use serde_json::Value;
 
 use super::value::Kind;
+use crate::shares::weight;
 
 #[derive(Debug)]
 pub(super) struct Schema {
@@ -59,6 +60,15 @@ impl Feature {
     pub(super) fn get(&self, field: usize) -> &Value {
         let found = self.values.iter().find(|(index, _)| *index == field);
         found.map_or(&Value::Null, |(_, value)| value)
+    }
+
+    /// About how much memory it takes.
+    pub(super) fn weight(&self) -> usize {
+        let corners = self.geometry.as_ref().map_or(0, CoordsIter::coords_count);
+        size_of::<Self>()
+            + corners * size_of::<Coord>()
+            + self.values.capacity() * size_of::<(usize, Value)>()
+            + self.values.iter().map(|(_, value)| weight::of_value(value)).sum::<usize>()
     }
 
     /// A field as trimmed text, unless it is blank.

@@ -7,6 +7,7 @@ use std::{
 };
 
 use async_trait::async_trait;
+use futures_util::FutureExt;
 use geo::{BoundingRect, CoordsIter, Geometry, Rect};
 use indexmap::IndexMap;
 use rstar::{
@@ -26,10 +27,14 @@ use super::{
 use crate::{
     config::{Problem, read_text},
     model::{Error, Object},
+    shares::{Queue, Share, Slot},
 };
 
 /// How many features are tested before other calls get a turn.
 const STRIDE: usize = 2048;
+
+/// How many long searches of one layer go on at once. Each keeps a list as long as the layer.
+const LONG_SEARCHES: usize = 8;
 
 const CONVERT: &str =
     "Export it as GeoJSON in WGS 84, as with `ogr2ogr -f GeoJSON -t_srs EPSG:4326`.";
@@ -40,6 +45,7 @@ pub(super) struct FileLayer {
     by_place: RTree<GeomWithData<Rectangle<[f64; 2]>, usize>>,
     /// For each field, built when it is first searched by.
     by_value: Vec<OnceLock<HashMap<Key, Vec<usize>>>>,
+    long_searches: Queue,
 }
 
 #[derive(Deserialize)]
@@ -139,6 +145,7 @@ impl FileLayer {
             Some(GeomWithData::new(Rectangle::from_aabb(bounds), index))
         });
         Self {
+            long_searches: Queue::new(LONG_SEARCHES),
             by_place: RTree::bulk_load(boxes.collect()),
             by_value: schema.fields.iter().map(|_| OnceLock::new()).collect(),
             features: features.into_iter().map(Arc::new).collect(),
@@ -187,9 +194,23 @@ impl FileLayer {
         index
     }
 
+    /// The candidates, and a slot if they are many. A search that waits for one keeps no list.
+    async fn begin(&self, search: &Search) -> (Vec<usize>, Option<Slot>) {
+        let (candidates, share) = (self.candidates(search), Share::current());
+        if candidates.len() <= STRIDE {
+            return (candidates, None);
+        }
+        if let Some(slot) = self.long_searches.enter(&share).now_or_never() {
+            return (candidates, Some(slot));
+        }
+        drop(candidates);
+        let slot = self.long_searches.enter(&share).await;
+        (self.candidates(search), Some(slot))
+    }
+
     async fn matches(&self, search: &Search) -> Vec<Arc<Feature>> {
-        let mut matches = Vec::new();
-        for stride in self.candidates(search).chunks(STRIDE) {
+        let ((candidates, _slot), mut matches) = (self.begin(search).await, Vec::new());
+        for stride in candidates.chunks(STRIDE) {
             let features = stride.iter().map(|&index| &self.features[index]);
             matches.extend(features.filter(|it| search.accepts(it)).cloned());
             if stride.len() == STRIDE {

@@ -7,7 +7,7 @@ use std::{
 
 use tokio::sync::Mutex;
 
-use crate::model::Error;
+use crate::{model::Error, shares::Share};
 
 /// How long a service's fields and street names are believed.
 pub(super) const CATALOG_LIFE: Duration = Duration::from_secs(15 * 60);
@@ -34,7 +34,8 @@ impl<T> Kept<T> {
         {
             return Ok(Arc::clone(value));
         }
-        let value = Arc::new(learn.await?);
+        // Everyone waits for it, so it must not queue behind this one caller's other calls.
+        let value = Arc::new(Share::current().server().scope(learn).await?);
         *kept = Some((Instant::now(), Arc::clone(&value)));
         Ok(value)
     }

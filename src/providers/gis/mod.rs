@@ -5,6 +5,7 @@
 
 mod address;
 mod arcgis;
+mod aside;
 mod contract;
 mod feature;
 mod file;
@@ -17,17 +18,17 @@ mod query;
 mod startup;
 mod summary;
 mod value;
+mod where_clause;
 mod zoning;
 
 use std::sync::Arc;
 
 use serde::{Deserialize, de::DeserializeOwned};
-use serde_json::Value;
 
-use self::{policy::Atlas, query::Query, startup::Startup, zoning::Zoning};
+use self::{aside::aside, policy::Atlas, query::Query, startup::Startup, zoning::Zoning};
 use crate::{
     config::Problems,
-    model::{Error, Output, Tool, ToolSpec},
+    model::{Caps, Error, Output, Tool, ToolSpec},
     tools::Setup,
 };
 
@@ -57,20 +58,13 @@ pub(crate) async fn tools(setup: &Setup, problems: &mut Problems) -> Vec<Arc<dyn
         return Vec::new();
     };
     let atlas = Arc::new(Startup { config, settings, purpose, problems }.open().await);
-    let limits = &config.settings.limits;
-    let (rows, bytes) = (limits.rows.get(), limits.result_bytes.get());
+    let rows = config.settings.limits.rows.get();
     let scoped = |spec: ToolSpec| spec.scopes(&settings.scopes);
 
     let mut tools = vec![
         tool(scoped(contract::list_layers()), &atlas, list),
         tool(scoped(contract::describe_layer()), &atlas, describe),
-        tool(
-            scoped(contract::query_features(rows)),
-            &atlas,
-            move |atlas, query: Query| async move {
-                query.run(&*atlas.view(&query.layer).await?, bytes).await
-            },
-        ),
+        tool(scoped(contract::query_features(rows)), &atlas, query),
     ];
     if let Some(settings) = &settings.zoning {
         let zoning = Arc::new(Zoning::new(atlas, settings.clone()));
@@ -82,35 +76,37 @@ pub(crate) async fn tools(setup: &Setup, problems: &mut Problems) -> Vec<Arc<dyn
     tools
 }
 
-fn tool<S, A, R>(
-    spec: ToolSpec,
-    state: &Arc<S>,
-    run: impl Fn(Arc<S>, A) -> R + Send + Sync + 'static,
-) -> Arc<dyn Tool>
+fn tool<S, A, R>(spec: ToolSpec, state: &Arc<S>, run: fn(Arc<S>, A, Caps) -> R) -> Arc<dyn Tool>
 where
     S: Send + Sync + 'static,
-    A: DeserializeOwned,
-    R: Future<Output = Result<Value, Error>> + Send + 'static,
+    A: DeserializeOwned + 'static,
+    R: Future<Output = Result<Output, Error>> + Send + 'static,
 {
     let state = Arc::clone(state);
     Arc::new(spec.run(move |call| {
-        let running = call.parse().map(|arguments| run(Arc::clone(&state), arguments));
-        async move { running?.await.map(Output::from) }
+        let running = call.parse().map(|arguments| run(Arc::clone(&state), arguments, call.caps()));
+        async move { running?.await }
     }))
 }
 
-async fn list(atlas: Arc<Atlas>, _: Nothing) -> Result<Value, Error> {
-    Ok(atlas.list().await)
+async fn list(atlas: Arc<Atlas>, _: Nothing, _: Caps) -> Result<Output, Error> {
+    Ok(atlas.list().await.into())
 }
 
-async fn describe(atlas: Arc<Atlas>, OfLayer { layer }: OfLayer) -> Result<Value, Error> {
-    Ok(atlas.view(&layer).await?.describe())
+async fn describe(atlas: Arc<Atlas>, of: OfLayer, _: Caps) -> Result<Output, Error> {
+    Ok(atlas.view(&of.layer).await?.describe().into())
 }
 
-async fn by_address(zoning: Arc<Zoning>, at: AtAddress) -> Result<Value, Error> {
-    zoning.by_address(&at.address).await
+async fn query(atlas: Arc<Atlas>, query: Query, caps: Caps) -> Result<Output, Error> {
+    let view = atlas.view(&query.layer).await?;
+    aside(async move { query.run(&view, caps.result_bytes).await.map(Output::from) }).await
 }
 
-async fn by_coordinates(zoning: Arc<Zoning>, at: AtPoint) -> Result<Value, Error> {
-    zoning.by_coordinates(at.lat, at.lon).await
+async fn by_address(zoning: Arc<Zoning>, at: AtAddress, _: Caps) -> Result<Output, Error> {
+    aside(async move { zoning.by_address(&at.address).await.map(Output::from) }).await
+}
+
+/// A point is found by an index, at a cost that its caller cannot choose.
+async fn by_coordinates(zoning: Arc<Zoning>, at: AtPoint, _: Caps) -> Result<Output, Error> {
+    zoning.by_coordinates(at.lat, at.lon).await.map(Output::from)
 }

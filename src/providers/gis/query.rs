@@ -7,12 +7,12 @@ use serde_json::{Value, json};
 
 use super::{
     feature::{Feature, Shape},
-    filter,
     layer::{Search, Selection, SortKey},
     place::{self, Circle, Place},
     policy::{DEFAULT_PROFILE, View},
     summary::{Function, Statistic, Summary},
     value::Kind,
+    where_clause,
 };
 use crate::model::{Error, Object, json_size};
 
@@ -157,7 +157,7 @@ impl Query {
             Ok(Place::Box(Rect::new(place::point(south, west)?, place::point(north, east)?)))
         };
         let search = Search {
-            filter: filter::parse(&self.filter, view)?,
+            filter: where_clause::parse(&self.filter, view)?,
             touching: self.bbox.map(rect).transpose()?,
             near: self.near.as_ref().map(circle).transpose()?,
         };
@@ -198,7 +198,12 @@ impl Query {
             let (field, kind) = column(name.trim().trim_matches('"'))?;
             Ok(SortKey { field, kind, descending })
         };
-        terms.into_iter().map(str::trim).filter(|term| !term.is_empty()).map(order).collect()
+        let terms = terms.into_iter().map(str::trim).filter(|term| !term.is_empty());
+        let mut keys = terms.map(order).collect::<Result<Vec<_>, Error>>()?;
+        // A field's second place in an order decides nothing, and would cost as much as its first.
+        let mut seen = IndexSet::new();
+        keys.retain(|key| seen.insert(key.field));
+        Ok(keys)
     }
 
     /// Every row of a `distinct`, `group_by` or `statistics` query, in order.

@@ -41,10 +41,7 @@ pub(super) struct Store {
 
 impl Store {
     /// Makes the tables if they are not there. Tables of a newer version are left untouched.
-    pub(super) async fn open(
-        database: Arc<dyn Database>,
-        purpose: Purpose,
-    ) -> Result<Self, Error> {
+    pub(super) async fn open(database: Arc<dyn Database>, purpose: Purpose) -> Result<Self, Error> {
         let own = Statements::of(&*database)?;
         let statement = |sql| Statement::parse(sql, database.dialect()).map(Arc::new);
         let store = Self {

@@ -24,6 +24,7 @@ use crate::{
     config::{Problem, Purpose, Variables},
     model::Error,
     outbound,
+    shares::{Held, Kind, Queue, Share, compute},
 };
 
 /// Clones share their connections.
@@ -38,6 +39,7 @@ struct Api {
     base: Url,
     headers: HeaderMap,
     purpose: Purpose,
+    queue: Queue,
     /// For safe methods, and for the rest. Each is built at its first request, since loading the
     /// system's certificates is slow.
     clients: [OnceCell<Client>; 2],
@@ -59,8 +61,13 @@ pub(crate) struct Reply {
     pub(crate) status: StatusCode,
     pub(crate) headers: HeaderMap,
     pub(crate) body: Vec<u8>,
+    /// Counts the body, and whatever is made of it, against the caller.
+    pub(crate) held: Held,
 }
 
+/// How many requests an API is sent at once, unless its settings say.
+pub(super) const CONCURRENCY: usize = 256;
+const IDLE_CONNECTIONS: usize = 64;
 const ATTEMPTS: u32 = 3;
 /// An upstream that asks for a longer wait gets its answer passed on instead.
 const LONGEST_WAIT: Duration = Duration::from_secs(5);
@@ -70,6 +77,7 @@ impl HttpSource {
         name: &str,
         base: Url,
         headers: &IndexMap<String, SecretString>,
+        concurrency: usize,
         purpose: Purpose,
     ) -> Result<Self, Problem> {
         let header = |(key, value): (&String, &SecretString)| {
@@ -91,6 +99,7 @@ impl HttpSource {
             base,
             headers: headers.iter().map(header).collect::<Result<_, Problem>>()?,
             purpose,
+            queue: Queue::new(concurrency),
             clients: Default::default(),
         };
         Ok(Self { api: Arc::new(api), secrets: Arc::new(secrets) })
@@ -158,6 +167,7 @@ impl HttpSource {
         }
         let mut attempt = 1;
         loop {
+            let slot = self.api.queue.enter(&Share::current()).await;
             let sent = self.attempt(&request).await?;
             let backoff = Duration::from_millis(100 << attempt);
             let wait = match &sent {
@@ -169,12 +179,15 @@ impl HttpSource {
             };
             match wait {
                 Some(wait) if !request.writes && attempt < ATTEMPTS && wait <= LONGEST_WAIT => {
+                    drop((sent, slot));
                     tokio::time::sleep(wait).await;
                     attempt += 1;
                 }
                 _ => {
                     let response = sent.map_err(|error| self.unreachable(error, &request))?;
-                    return self.read(response, &request, max_bytes).await;
+                    let reply = self.read(response, &request, max_bytes).await?;
+                    drop(slot);
+                    return self.scrub(reply).await.map_err(|error| unread(error, request.writes));
                 }
             }
         }
@@ -203,18 +216,29 @@ impl HttpSource {
         request: &Request,
         max_bytes: usize,
     ) -> Result<Reply, Error> {
-        let body = outbound::body(&mut response, max_bytes).await;
-        let Some(body) = body.map_err(|error| self.unreachable(error, request))? else {
-            return Err(Error::failed(format!(
-                "The reply of {:?} ({}) is over {max_bytes} bytes. Ask for less.",
-                self.api.name,
-                response.status()
-            )));
-        };
+        let (mut body, mut held) = (Vec::new(), Share::current().nothing(Kind::Bytes));
+        let broke = |error| self.unreachable(error, request);
+        while let Some(chunk) = response.chunk().await.map_err(broke)? {
+            if body.len() + chunk.len() > max_bytes {
+                return Err(Error::failed(format!(
+                    "The reply of {:?} ({}) is over {max_bytes} bytes. Ask for less.",
+                    self.api.name,
+                    response.status()
+                )));
+            }
+            held.grow(chunk.len()).map_err(|error| unread(error, request.writes))?;
+            body.extend_from_slice(&chunk);
+        }
         let headers = std::mem::take(response.headers_mut());
-        let mut reply = Reply { status: response.status(), headers, body };
-        self.secrets.scrub(&mut reply);
-        Ok(reply)
+        Ok(Reply { status: response.status(), headers, body, held })
+    }
+
+    async fn scrub(&self, mut reply: Reply) -> Result<Reply, Error> {
+        if self.secrets.is_empty() {
+            return Ok(reply);
+        }
+        let secrets = Arc::clone(&self.secrets);
+        compute(reply.body.len(), move || secrets.scrub(&mut reply).map(|()| reply)).await
     }
 
     fn unreachable(&self, error: reqwest::Error, request: &Request) -> Error {
@@ -237,6 +261,18 @@ impl std::fmt::Debug for HttpSource {
     }
 }
 
+/// A refusal for want of memory says to retry, which would repeat a write.
+pub(crate) fn unread(refusal: Error, after_write: bool) -> Error {
+    if !after_write {
+        return refusal;
+    }
+    Error::failed(
+        "There is too little memory for the reply. The change may have been made, so check \
+         before you retry.",
+    )
+    .because(refusal)
+}
+
 async fn client(for_safe_methods: bool) -> Result<Client, Error> {
     let same_origin = redirect::Policy::custom(move |attempt| {
         // A 301 turns a POST into a GET, whose success would pass for that of the POST.
@@ -248,7 +284,9 @@ async fn client(for_safe_methods: bool) -> Result<Client, Error> {
             attempt.stop()
         }
     });
-    outbound::client(|it| it.redirect(same_origin)).await.map_err(Error::internal)
+    outbound::client(|it| it.redirect(same_origin).pool_max_idle_per_host(IDLE_CONNECTIONS))
+        .await
+        .map_err(Error::internal)
 }
 
 /// How long `Retry-After` asks to wait, given in seconds or as a date.

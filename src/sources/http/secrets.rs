@@ -9,7 +9,11 @@ use serde_json::Value;
 use url::{Url, form_urlencoded};
 
 use super::Reply;
-use crate::{config::Variables, model::secret_names::may_be_secret};
+use crate::{
+    config::Variables,
+    model::{Error, secret_names::may_be_secret},
+    shares::{Share, weight},
+};
 
 const MASK: &str = "[secret]";
 
@@ -92,12 +96,16 @@ impl Secrets {
         self.0.sort_by_key(|secret| std::cmp::Reverse(secret.text.len()));
     }
 
-    pub(super) fn scrub(&self, reply: &mut Reply) {
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub(super) fn scrub(&self, reply: &mut Reply) -> Result<(), Error> {
         let failed = !reply.status.is_success();
         let secrets = self.0.iter().filter(|secret| failed || secret.masked_in_data);
         let secrets: Vec<_> = secrets.map(|secret| secret.text.as_str()).collect();
         if secrets.is_empty() {
-            return;
+            return Ok(());
         }
         for value in reply.headers.values_mut() {
             if let Some(masked) = mask(value.as_bytes(), &secrets) {
@@ -108,12 +116,16 @@ impl Secrets {
             reply.body = masked.into();
         }
         // JSON may spell any character as an escape, which writing it afresh undoes.
-        if reply.body.contains(&b'\\')
-            && let Ok(value) = serde_json::from_slice::<Value>(&reply.body)
+        if !reply.body.contains(&b'\\') {
+            return Ok(());
+        }
+        let _parsed = Share::current().hold(weight::of_json(&reply.body))?;
+        if let Ok(value) = serde_json::from_slice::<Value>(&reply.body)
             && let Some(masked) = mask(value.to_string().as_bytes(), &secrets)
         {
             reply.body = masked.into();
         }
+        Ok(())
     }
 }
 
@@ -136,8 +148,9 @@ mod tests {
 
     fn scrubbed(secrets: &Secrets, status: u16, body: &str) -> String {
         let status = status.try_into().unwrap();
-        let mut reply = Reply { status, headers: Default::default(), body: body.into() };
-        secrets.scrub(&mut reply);
+        let held = Share::current().hold(0).unwrap();
+        let mut reply = Reply { status, headers: Default::default(), body: body.into(), held };
+        secrets.scrub(&mut reply).unwrap();
         String::from_utf8(reply.body).unwrap()
     }
 

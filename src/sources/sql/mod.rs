@@ -1,13 +1,16 @@
-//! SQL databases. An engine is a folder that implements [`Database`], and a line of [`ENGINES`].
+//! SQL databases. An engine is a folder that implements [`Database`], and an entry of [`ENGINES`].
 
 mod database;
 mod dialect;
+#[cfg(feature = "postgres")]
 mod postgres;
 mod rows;
 mod sqlite;
 mod statement;
 
 use std::sync::Arc;
+
+use secrecy::ExposeSecret;
 
 pub(crate) use self::{
     database::{Database, Query},
@@ -35,4 +38,14 @@ pub(super) struct Opening<'a> {
     pub(super) purpose: Purpose,
 }
 
-pub(super) const ENGINES: &[Engine] = &[sqlite::ENGINE, postgres::ENGINE];
+pub(super) const ENGINES: &[Engine] = &[
+    Engine { key: "sqlite", address: |it| it.sqlite.as_deref()?.to_str(), open: sqlite::open },
+    Engine {
+        key: "postgres",
+        address: |it| Some(it.postgres.as_ref()?.expose_secret()),
+        #[cfg(feature = "postgres")]
+        open: postgres::open,
+        #[cfg(not(feature = "postgres"))]
+        open: |_| Err(Problem::lacks_feature("A PostgreSQL source", "postgres")),
+    },
+];

@@ -122,7 +122,8 @@ impl Statement {
         positions: &mut HashMap<Parameter, usize>,
     ) {
         let next = self.parameters.len() + 1;
-        let placeholder = (dialect.placeholder)(*positions.entry(parameter.clone()).or_insert(next));
+        let placeholder =
+            (dialect.placeholder)(*positions.entry(parameter.clone()).or_insert(next));
         if placeholder == (dialect.placeholder)(next) {
             self.parameters.push((parameter, span.start));
         }

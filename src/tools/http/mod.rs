@@ -14,7 +14,8 @@ use super::{Loaded, Setup};
 use crate::{
     config::{Document, Problem, Problems, tool_file::ToolFile},
     model::{Call, Error, Output, Tool, ToolSpec},
-    sources::HttpSource,
+    shares::{compute, weight},
+    sources::{HttpSource, http::unread},
 };
 
 /// A reply that `select` will trim may be this many times `limits.result_bytes`.
@@ -23,9 +24,8 @@ const ROOM_TO_SELECT: usize = 16;
 struct HttpTool {
     spec: ToolSpec,
     source: HttpSource,
-    request: Blueprint,
-    select: Vec<String>,
-    max_bytes: usize,
+    request: Arc<Blueprint>,
+    select: Arc<[String]>,
 }
 
 /// Builds the tool of a file that has `http`, whose variables are still as they were written.
@@ -49,14 +49,12 @@ pub(crate) fn load(
         Slot::Argument(_) => None,
     });
     spec.policy.claims = Some(claims.collect());
-    let room = if file.select.is_empty() { 1 } else { ROOM_TO_SELECT };
     Ok(Loaded {
         tool: Arc::new(HttpTool {
             spec: spec.open_world(),
             source: source.hiding(secrets),
-            request,
-            select: file.select,
-            max_bytes: setup.config.settings.limits.result_bytes.get().saturating_mul(room),
+            request: Arc::new(request),
+            select: file.select.into(),
         }),
         tests: file.tests,
         warnings: problems,
@@ -71,8 +69,21 @@ impl Tool for HttpTool {
     }
 
     async fn call(&self, call: Call) -> Result<Output, Error> {
-        let request = self.request.fill(&self.source, self.spec.policy.writes, &call)?;
-        let reply = self.source.send(request, self.max_bytes).await?;
-        reply::output(self.source.name(), &reply, &self.select)
+        let room = if self.select.is_empty() { 1 } else { ROOM_TO_SELECT };
+        let (max_bytes, writes) =
+            (call.caps().result_bytes.saturating_mul(room), self.spec.policy.writes);
+
+        let (blueprint, source) = (Arc::clone(&self.request), self.source.clone());
+        let size = weight::of_object(call.arguments());
+        let request = compute(size, move || blueprint.fill(&source, writes, &call)).await?;
+        let mut reply = self.source.send(request, max_bytes).await?;
+
+        let (select, source) = (Arc::clone(&self.select), self.source.clone());
+        compute(reply.body.len(), move || {
+            let parsed = reply::weight(&reply);
+            reply.held.grow(parsed).map_err(|refusal| unread(refusal, writes))?;
+            reply::output(source.name(), &reply, &select)
+        })
+        .await
     }
 }

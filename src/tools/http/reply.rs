@@ -5,11 +5,21 @@ use serde_json::{Value, json};
 
 use crate::{
     model::{Content, Error, Output},
+    shares::weight,
     sources::http::{Reply, retry_after},
 };
 
 /// How much of an API's own explanation an error repeats.
 const EXCERPT_CHARACTERS: usize = 500;
+
+/// The memory that [`output`] takes. Only a list or an object takes more than its text.
+pub(super) fn weight(reply: &Reply) -> usize {
+    let text = reply.body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&reply.body);
+    match text.trim_ascii_start().first() {
+        Some(b'[' | b'{') if reply.status.is_success() => weight::of_json(text),
+        _ => 2 * text.len(),
+    }
+}
 
 pub(super) fn output(source: &str, reply: &Reply, select: &[String]) -> Result<Output, Error> {
     if !reply.status.is_success() {

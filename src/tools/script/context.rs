@@ -3,14 +3,20 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use serde_json::{Value, json};
+use serde_json::{
+    Value, json,
+    value::{RawValue, to_raw_value},
+};
 
 use super::{fetch, integers};
 use crate::{
     model::{Answer, Call, Error, ErrorKind, Object, Question, did_you_mean},
     sandbox::{turns, wire::Request},
-    shares::{Share, compute},
-sources::{Sources, sql::{Parameter, Query, RowCaps, Statement}},
+    shares::{Kind, Share, compute, weight},
+    sources::{
+        Sources,
+        sql::{Parameter, Query, RowCaps, Statement},
+    },
     tools::Setup,
 };
 
@@ -27,11 +33,7 @@ pub(super) struct Access {
 
 impl Access {
     pub(super) fn new(setup: &Setup, declared: &[String], writes: Option<bool>) -> Self {
-        Self {
-            sources: setup.sources.only(declared),
-            declared: declared.to_vec(),
-            writes,
-        }
+        Self { sources: setup.sources.only(declared), declared: declared.to_vec(), writes }
     }
 
     /// Readies the databases of a tool that writes.
@@ -68,7 +70,7 @@ impl<'a> Context<'a> {
         Self { access, call, refusal: Mutex::default() }
     }
 
-    pub(super) async fn reply(&self, id: u64, request: Value) -> Value {
+    pub(super) async fn reply(&self, id: u64, request: Value) -> serde_json::Result<Box<RawValue>> {
         let served = match serde_json::from_value(request) {
             Ok(request) => self.serve(request).await,
             Err(error) => Err(Error::failed(format!(
@@ -77,15 +79,24 @@ impl<'a> Context<'a> {
         };
         match served {
             Ok(mut value) => {
-                integers::quote_large(&mut value);
-                Object::from_iter([("id".into(), id.into()), ("value".into(), value)]).into()
+                let size = weight::of_value(&value);
+                // It is too late to refuse, since the request may have written.
+                let mut held = Share::current().nothing(Kind::Bytes);
+                held.force(size);
+                compute(size, move || {
+                    let _held = held;
+                    integers::quote_large(&mut value);
+                    let reply = [("id".to_owned(), id.into()), ("value".to_owned(), value)];
+                    to_raw_value(&Object::from_iter(reply))
+                })
+                .await
             }
             Err(error) => {
                 let reply = json!({"id": id, "error": error.message()});
                 if error.kind() != ErrorKind::Failed {
                     *self.refusal.lock() = Some(error);
                 }
-                reply
+                to_raw_value(&reply)
             }
         }
     }

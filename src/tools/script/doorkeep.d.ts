@@ -114,6 +114,8 @@ interface Tool<Params = any> {
   cache?: string | boolean;
   /** Cached results serve every caller, so the tool runs with no identity. */
   shared?: boolean;
+  /** Only other tools may call it. To a client, it is unknown. */
+  private?: boolean;
   /** A time such as "5s". */
   timeout?: string;
   /** For each caller, such as "30/min". */

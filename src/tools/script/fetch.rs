@@ -10,7 +10,8 @@ use serde_json::{Value, json};
 use crate::{
     model::{Call, Error},
     sandbox::wire::{Body, Fetch},
-    sources::http::{HttpSource, Request},
+    shares::compute,
+    sources::http::{HttpSource, Reply, Request},
 };
 
 const LONGEST_REPLY: usize = 8 << 20;
@@ -65,17 +66,22 @@ pub(super) async fn send(
         call.will_write();
     }
     let reply = source.send(Request { method, url, headers, body, writes }, LONGEST_REPLY).await?;
+    Ok(compute(reply.body.len(), || response(reply)).await)
+}
+
+/// What the script makes its `Response` from.
+fn response(reply: Reply) -> Value {
     let headers = reply.headers.iter();
     let headers: Vec<_> =
         headers.map(|(name, it)| (name.as_str(), String::from_utf8_lossy(it.as_bytes()))).collect();
     let body = String::from_utf8(reply.body)
         .map_or_else(|error| Body::Base64(BASE64_STANDARD.encode(error.as_bytes())), Body::Text);
-    Ok(json!({
+    json!({
         "status": reply.status.as_u16(),
         "statusText": reply.status.canonical_reason().unwrap_or_default(),
         "headers": headers,
         "body": body,
-    }))
+    })
 }
 
 fn header((name, value): &(String, String)) -> Result<(HeaderName, HeaderValue), Error> {

@@ -13,10 +13,10 @@ use std::{
     collections::HashMap,
     path::{Path, PathBuf},
     sync::Arc,
-    time::SystemTime,
+    time::{Duration, SystemTime},
 };
 
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 use tokio::time::{Instant, timeout_at};
 
 use self::{
@@ -37,9 +37,18 @@ pub(crate) const TYPES: &str = include_str!("doorkeep.d.ts");
 pub(crate) struct Scripts {
     setup: Setup,
     pool: Arc<Pool>,
-    /// The files that ran out of time, and when they were saved. Each reload tries a broken file
-    /// again, and must not wait for these every time.
-    stalled: Arc<Mutex<HashMap<PathBuf, Vec<SystemTime>>>>,
+    /// The files that ran out of time. Each reload tries a broken file again, and must not wait
+    /// for these every time.
+    stalled: Arc<Mutex<HashMap<PathBuf, Stall>>>,
+}
+
+/// A stall may have been the machine's fault, so the same text is tried again after this long.
+const STALL_MEMORY: Duration = Duration::from_secs(60);
+
+struct Stall {
+    /// When each of the script's files had been saved.
+    saved: Vec<SystemTime>,
+    at: Instant,
 }
 
 impl Scripts {
@@ -47,6 +56,15 @@ impl Scripts {
     /// until a script is loaded.
     pub(crate) fn new(setup: Setup, worker: Option<PathBuf>) -> Self {
         Self { pool: Pool::new(&setup.config.settings, worker), setup, stalled: Arc::default() }
+    }
+
+    /// For new settings. The workers are kept, unless their own settings have changed.
+    pub(crate) fn reopen(&self, setup: Setup) -> Self {
+        let pool = self.pool.reopen(&setup.config.settings);
+        let timeout = |setup: &Setup| setup.config.settings.scripts.load_timeout.0;
+        let is_same = timeout(&setup) == timeout(&self.setup);
+        let stalled = if is_same { Arc::clone(&self.stalled) } else { Arc::default() };
+        Self { setup, pool, stalled }
     }
 
     /// Builds the tool of a file. It keeps the code that it was built from, whatever is saved later.
@@ -87,17 +105,14 @@ impl Scripts {
         let script = timeout_at(deadline, Script::compile(worker, folder, path)).await;
         let script = script.map_err(|_| too_slow())??;
         let saved = script.saved();
-        if self.stalled().get(path) == Some(&saved) {
+        self.stalled.lock().retain(|_, stall| stall.at.elapsed() < STALL_MEMORY);
+        if self.stalled.lock().get(path).is_some_and(|stall| stall.saved == saved) {
             return Err(too_slow().into());
         }
         let Ok(export) = timeout_at(deadline, script.describe(worker, &SETTINGS)).await else {
-            self.stalled().insert(path.to_owned(), saved);
+            self.stalled.lock().insert(path.to_owned(), Stall { saved, at: Instant::now() });
             return Err(too_slow().into());
         };
         Ok((script, export?))
-    }
-
-    fn stalled(&self) -> MutexGuard<'_, HashMap<PathBuf, Vec<SystemTime>>> {
-        self.stalled.lock()
     }
 }

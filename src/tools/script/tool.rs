@@ -4,7 +4,10 @@ use std::{pin::pin, sync::Arc};
 
 use async_trait::async_trait;
 use serde::Serialize;
-use serde_json::{Value, value::to_raw_value};
+use serde_json::{
+    Value,
+    value::{RawValue, to_raw_value},
+};
 
 use super::{
     context::{Access, Context},
@@ -16,6 +19,8 @@ use crate::{
         Broken, Console, Pool, QUICK, Script, Worker,
         wire::{Event, Instruction, Invocation, Outcome, Report},
     },
+    shares::{Kind, Share, compute, weight},
+    sources::http::unread,
 };
 
 pub(super) struct ScriptTool {
@@ -49,12 +54,16 @@ impl Tool for ScriptTool {
 
     /// This future owns the worker, so dropping it kills the script and drops its requests.
     async fn call(&self, call: Call) -> Result<Output, Error> {
-        integers::refuse_rounded(call.arguments())?;
+        let size = weight::of_object(call.arguments());
+        let (arguments, call) = compute(size, || (written_arguments(&call), call)).await;
+        let arguments = arguments?;
+        let _arguments = Share::current().hold(arguments.get().len())?;
         let (script, owner) = (self.script.id, call.caller.as_deref().map_or("", Caller::key));
-        let _turn = self.pool.turns.wait(script, owner).await;
-        let lane = self.pool.lanes.acquire().await;
+        let share = Share::current();
+        let _turn = self.pool.turns.wait(script, &share).await;
+        let lane = self.pool.lanes.enter(&share).await;
         let worker = self.pool.take(Some((script, owner))).await?;
-        let mut running = pin!(self.call_in(worker, owner, &call));
+        let mut running = pin!(self.call_in(worker, owner, &call, &arguments));
         if let Ok(result) = tokio::time::timeout(QUICK, &mut running).await {
             return result;
         }
@@ -64,14 +73,20 @@ impl Tool for ScriptTool {
 }
 
 impl ScriptTool {
-    async fn call_in(&self, mut worker: Worker, owner: &str, call: &Call) -> Result<Output, Error> {
+    async fn call_in(
+        &self,
+        mut worker: Worker,
+        owner: &str,
+        call: &Call,
+        arguments: &RawValue,
+    ) -> Result<Output, Error> {
         let (script, caller) = (self.script.id, call.caller.as_deref());
         let mut invocation = Invocation {
             script,
             owner: owner.into(),
             writes: self.spec.policy.writes,
             caller: &to_raw_value(&caller.map(Identity::from)).map_err(Error::internal)?,
-            arguments: &to_raw_value(call.arguments()).map_err(Error::internal)?,
+            arguments,
             program: None,
         };
         let context = Context::new(&self.access, call);
@@ -80,7 +95,7 @@ impl ScriptTool {
             match self.run(&mut worker, invocation.clone(), &context).await {
                 Ok(Report::End(outcome)) => {
                     self.pool.give_back(worker);
-                    return self.conclude(outcome, &context);
+                    return self.conclude(outcome, &context).await;
                 }
                 Ok(Report::Cold(())) if invocation.program.is_none() => {
                     invocation.program = Some(&self.script.program);
@@ -89,6 +104,9 @@ impl ScriptTool {
                 Err(Broken::Gone) if replaced < 256 => {
                     replaced += 1;
                     worker = self.pool.take(Some((script, owner))).await?;
+                }
+                Err(Broken::Memory(refusal)) => {
+                    return Err(unread(refusal, self.spec.policy.writes));
                 }
                 Ok(_) => return Err(self.unexpected("the worker spoke out of turn")),
                 Err(broken) => return Err(self.unexpected(&broken.to_string())),
@@ -118,9 +136,14 @@ impl ScriptTool {
         worker.instruct(&Instruction::Call(invocation), hear).await
     }
 
-    fn conclude(&self, outcome: Outcome, context: &Context<'_>) -> Result<Output, Error> {
+    async fn conclude(&self, outcome: Outcome, context: &Context<'_>) -> Result<Output, Error> {
         let fault = match outcome {
-            Outcome::Value(value) => return Ok(value.into()),
+            Outcome::Value(value) => {
+                let size = weight::of_value(&value);
+                let mut held = Share::current().nothing(Kind::Bytes);
+                held.force(size);
+                return Ok(compute(size, move || (value.into(), held)).await.0);
+            }
             Outcome::Rich(content, structured) => return rich(content, structured),
             Outcome::Failed(message) => return Err(context.error_with(message)),
             Outcome::Threw(stack) => return Err(self.unexpected(&self.script.retrace(&stack))),
@@ -147,7 +170,13 @@ impl ScriptTool {
     fn unexpected(&self, cause: &str) -> Error {
         tracing::error!(tool = self.spec.name, ?cause, "script failed");
         Error::failed("The tool failed unexpectedly. The server's log has the details.")
+            .because(cause)
     }
+}
+
+fn written_arguments(call: &Call) -> Result<Box<RawValue>, Error> {
+    integers::refuse_rounded(call.arguments())?;
+    to_raw_value(call.arguments()).map_err(Error::internal)
 }
 
 fn rich(content: Value, structured: Value) -> Result<Output, Error> {

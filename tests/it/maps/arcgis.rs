@@ -119,7 +119,7 @@ async fn requests_are_bounded_in_time_and_in_number() {
 #[tokio::test]
 async fn only_so_many_requests_are_open_at_once() {
     let arcgis = service(ABLE, numbered(2), json!({})).await;
-    let mut town = Town::serve(folder(&arcgis, "concurrency: 2\n  timeout: 10m"), &[]);
+    let mut town = Town::serve(folder(&arcgis, "concurrency: 3\n  timeout: 10m"), &[]);
     town.ask("describe_layer", things(json!({}))).await;
     arcgis.interrupt(5, rows(&[], false).set_delay(Duration::from_secs(600))).await;
     for n in 2..7 {
@@ -129,6 +129,7 @@ async fn only_so_many_requests_are_open_at_once() {
         call["id"] = n.into();
         town.pipe.send(call).await;
     }
+    // The third is kept for another caller.
     eventually("two requests", async || (arcgis.queries().await.len() >= 2).then_some(())).await;
     town.ask("describe_layer", things(json!({}))).await;
     assert_eq!(arcgis.queries().await.len(), 2);

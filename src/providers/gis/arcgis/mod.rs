@@ -102,7 +102,10 @@ impl ServiceLayer {
         Ok(Self { service: Arc::clone(service), id, metadata })
     }
 
-    async fn query<T: DeserializeOwned>(&self, with: &Parameters) -> Result<(T, usize), Failure> {
+    async fn query<T: DeserializeOwned + Send + 'static>(
+        &self,
+        with: &Parameters,
+    ) -> Result<(T, usize), Failure> {
         self.service.get(&format!("{}/query", self.id), with).await
     }
 

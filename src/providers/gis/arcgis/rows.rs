@@ -23,6 +23,7 @@ use crate::{
         place::Place,
         value,
     },
+    shares::{Held, Kind, Share},
 };
 
 /// What one query may take from the service.
@@ -87,6 +88,8 @@ pub(super) struct Reader<'a> {
     seen: HashSet<i64>,
     requests: usize,
     bytes: usize,
+    /// Counts `rows` and `seen` against the caller.
+    held: Held,
 }
 
 impl<'a> Reader<'a> {
@@ -112,6 +115,7 @@ impl<'a> Reader<'a> {
             seen: HashSet::new(),
             requests: 0,
             bytes: 0,
+            held: Share::current().nothing(Kind::Bytes),
         }
     }
 
@@ -235,8 +239,12 @@ impl<'a> Reader<'a> {
                 Some(_) => self.search.accepts(&feature),
                 None => self.search.filter.accepts(&feature),
             };
-            self.rows.extend(accepted.then(|| (id, Arc::new(feature))));
+            if accepted {
+                self.held.grow(feature.weight())?;
+                self.rows.push((id, Arc::new(feature)));
+            }
         }
+        self.held.grow(ids.len() * 2 * size_of::<i64>())?;
         self.seen.extend(ids);
         Ok(())
     }

@@ -1,8 +1,7 @@
 //! Requests to an ArcGIS service: bounded, cached, and with its errors turned into ours.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
-use bytes::Bytes;
 use indexmap::IndexMap;
 use moka::{policy::EvictionPolicy, sync::Cache};
 use reqwest::{
@@ -12,12 +11,12 @@ use reqwest::{
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
-use tokio::sync::Semaphore;
 use url::{Url, form_urlencoded};
 
 use crate::{
     config::{Problem, Purpose, gis::GisSettings, settings::CacheSettings},
     model::Error,
+    shares::{Held, Queue, Share, compute},
     sources::{
         HttpSource,
         http::{Reply, Request, retry_after},
@@ -27,14 +26,22 @@ use crate::{
 /// Servers and their proxies answer a longer GET with 404 or 413.
 const LONGEST_URL: usize = 2000;
 const LARGEST_REPLY: usize = 32 << 20;
+/// About how many times its text a reply takes as typed rows and coordinates.
+const PARSED: usize = 3;
 
 pub(super) type Parameters = Vec<(&'static str, String)>;
 
 pub(in crate::providers::gis) struct Service {
     http: HttpSource,
     timeout: Duration,
-    turns: Semaphore,
-    replies: Cache<String, Bytes>,
+    queue: Queue,
+    replies: Cache<String, Arc<Body>>,
+}
+
+/// A reply's body, and the share that it counts against.
+struct Body {
+    bytes: Vec<u8>,
+    _held: Held,
 }
 
 pub(super) enum Failure {
@@ -76,21 +83,24 @@ impl Service {
         let share = bytes.checked_div(cache.entries);
         let replies = Cache::builder()
             .max_capacity(share.map_or(0, |_| bytes.into()))
-            .weigher(move |key: &String, body: &Bytes| {
-                u32::try_from(key.len() + body.len()).unwrap_or(u32::MAX).max(share.unwrap_or(1))
+            .weigher(move |key: &String, body: &Arc<Body>| {
+                u32::try_from(key.len() + body.bytes.len())
+                    .unwrap_or(u32::MAX)
+                    .max(share.unwrap_or(1))
             })
             .eviction_policy(EvictionPolicy::lru())
             .time_to_live(cache.ttl.0);
         Ok(Self {
-            http: HttpSource::new("ArcGIS", base, &headers, Purpose::Serve)?,
+            // The queue is kept here, so that the time in it is no part of `gis.timeout`.
+            http: HttpSource::new("ArcGIS", base, &headers, usize::MAX, Purpose::Serve)?,
             timeout: settings.timeout.0,
-            turns: Semaphore::new(settings.concurrency.get().min(Semaphore::MAX_PERMITS)),
+            queue: Queue::new(settings.concurrency.get()),
             replies: replies.build(),
         })
     }
 
     /// The reply at `path` under the service, and its size. Only one that parses is cached.
-    pub(super) async fn get<T: DeserializeOwned>(
+    pub(super) async fn get<T: DeserializeOwned + Send + 'static>(
         &self,
         path: &str,
         parameters: &[(&str, String)],
@@ -101,12 +111,17 @@ impl Service {
             .finish();
         let key = format!("{path}?{form}");
         if let Some(body) = self.replies.get(&key) {
-            return Ok((parse(&body)?, body.len()));
+            return compute(body.bytes.len(), move || parse(&body.bytes)).await;
         }
         let reply = self.send(self.request(path, &key, form)?).await?;
-        check(&reply)?;
-        let parsed = (parse(&reply.body)?, reply.body.len());
-        self.replies.insert(key, reply.body.into());
+        let size = reply.body.len();
+        let read = move || check(&reply).and_then(|()| Ok((parse(&reply.body)?, reply.body)));
+        let (parsed, mut bytes) = compute(size, read).await?;
+        // What is kept serves everyone. With no room for it, the service is asked again.
+        if let Ok(held) = Share::current().server().hold(key.len() + bytes.len()) {
+            bytes.shrink_to_fit();
+            self.replies.insert(key, Arc::new(Body { bytes, _held: held }));
+        }
         Ok(parsed)
     }
 
@@ -121,7 +136,7 @@ impl Service {
     }
 
     async fn send(&self, request: Request) -> Result<Reply, Error> {
-        let _turn = self.turns.acquire().await.map_err(Error::internal)?;
+        let _slot = self.queue.enter(&Share::current()).await;
         let reply = tokio::time::timeout(self.timeout, self.http.send(request, LARGEST_REPLY));
         reply.await.map_err(|_| {
             let waited = humantime::format_duration(self.timeout);
@@ -132,8 +147,10 @@ impl Service {
     }
 }
 
-fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, Failure> {
-    serde_json::from_slice(body).map_err(|error| {
+/// The reply, and its size.
+fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<(T, usize), Failure> {
+    let _parsed = Share::current().hold(body.len() * PARSED)?;
+    serde_json::from_slice(body).map(|it| (it, body.len())).map_err(|error| {
         // The error's own text may quote the reply.
         tracing::warn!(kind = ?error.classify(), column = error.column(), "unreadable ArcGIS reply");
         Failure::Rejected(Error::failed(
@@ -148,10 +165,10 @@ fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, Failure> {
 fn check(reply: &Reply) -> Result<(), Failure> {
     #[derive(Default, Deserialize)]
     #[serde(default)]
-    struct Body {
+    struct Outcome {
         error: Value,
     }
-    let Body { error } = serde_json::from_slice(&reply.body).unwrap_or_default();
+    let Outcome { error } = serde_json::from_slice(&reply.body).unwrap_or_default();
     if error.is_null() && reply.status.is_success() {
         return Ok(());
     }

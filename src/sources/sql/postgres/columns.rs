@@ -16,7 +16,7 @@ use super::times::{self, Decoded};
 use crate::{
     model::Object,
     shares::weight,
-sources::sql::{rows::distinct_columns, statement::StatementError},
+    sources::sql::{rows::distinct_columns, statement::StatementError},
 };
 
 /// How to read each column of a statement.
@@ -75,9 +75,8 @@ fn weigh(raw: &[u8], column: &Type) -> usize {
             let item = |raw: Option<&[u8]>| {
                 Ok(2 * size_of::<Value>() + weigh(raw.unwrap_or_default(), element))
             };
-            let items = wire::array_from_sql(raw).and_then(|array| {
-                array.values().map(item).fold(0, |sum, weight| Ok(sum + weight))
-            });
+            let items = wire::array_from_sql(raw)
+                .and_then(|array| array.values().map(item).fold(0, |sum, weight| Ok(sum + weight)));
             items.unwrap_or(0)
         }
         _ if matches!(*column, Type::JSON | Type::JSONB) => weight::of_json(raw),

@@ -42,7 +42,7 @@ impl Failure {
         match self {
             Self::Database(error) => refusal(&error, statement),
             Self::Ours(error) => error,
- Self::Memory(error) => StatementError::new(error.message(), ""),
+            Self::Memory(error) => StatementError::new(error.message(), ""),
             Self::Unreachable(cause) | Self::InDoubt(cause) => StatementError::new(
                 format!("The database {source:?} cannot be reached: {cause}."),
                 "Check its URL, and that PostgreSQL is running.",
@@ -63,7 +63,7 @@ impl Failure {
                  was made before you retry."
             )),
             Self::Memory(error) => error,
- refused => refused.for_operator(source, statement).into(),
+            refused => refused.for_operator(source, statement).into(),
         }
     }
 }

@@ -19,7 +19,6 @@ use std::{
 
 use async_trait::async_trait;
 use deadpool_postgres::{Manager, ManagerConfig, Pool, PoolError, RecyclingMethod, Runtime};
-use secrecy::ExposeSecret;
 use sqlparser::dialect::PostgreSqlDialect;
 use tokio::sync::Mutex;
 use tokio_postgres_rustls::MakeRustlsConnect;
@@ -32,7 +31,7 @@ use self::{
     transaction::PostgresTransaction,
 };
 use super::{
-    Engine, Opening,
+    Opening,
     database::{Database, Query, Transaction},
     dialect::Dialect,
     rows::Rows,
@@ -44,11 +43,9 @@ use crate::{
     shares::{Queue, Share},
 };
 
-pub(super) const ENGINE: Engine = Engine {
-    key: "postgres",
-    address: |settings| settings.postgres.as_ref().map(ExposeSecret::expose_secret),
-    open: |opening| Ok(Arc::new(Postgres::open(&opening)?)),
-};
+pub(super) fn open(opening: Opening<'_>) -> Result<Arc<dyn Database>, Problem> {
+    Ok(Arc::new(Postgres::open(&opening)?))
+}
 
 /// How long an idle connection may take to show that it is alive.
 const RECYCLE_TIMEOUT: Duration = Duration::from_secs(2);
@@ -136,7 +133,7 @@ impl Postgres {
 impl Database for Postgres {
     fn dialect(&self) -> Dialect {
         Dialect {
-            name: ENGINE.key,
+            name: "postgres",
             lexer: &PostgreSqlDialect {},
             placeholder: |position| format!("${position}"),
             // `?` is an operator of jsonb.

@@ -64,7 +64,10 @@ impl Identity {
     }
 
     /// Tells row-level security who is calling, until the transaction ends.
-    async fn introduce(&self, client: &tokio_postgres::Client) -> Result<(), tokio_postgres::Error> {
+    async fn introduce(
+        &self,
+        client: &tokio_postgres::Client,
+    ) -> Result<(), tokio_postgres::Error> {
         let values = self.0.each_ref().map(|value| (value.as_str(), Type::TEXT));
         client.query_typed_raw(INTRODUCE, values).await?.try_for_each(async |_| Ok(())).await
     }

@@ -7,7 +7,8 @@ use jiff::{SignedDuration, civil};
 use postgres_protocol::types as wire;
 
 /// A value that was read from the wire, or why it could not be.
-pub(super) type Decoded<T = serde_json::Value> = Result<T, Box<dyn std::error::Error + Sync + Send>>;
+pub(super) type Decoded<T = serde_json::Value> =
+    Result<T, Box<dyn std::error::Error + Sync + Send>>;
 
 const EPOCH: civil::Date = civil::date(2000, 1, 1);
 const SECOND: i64 = 1_000_000;

@@ -44,4 +44,3 @@ pub(super) fn admit(statement: &Statement, writes: bool) -> Result<(), Statement
         Ok(())
     }
 }
-

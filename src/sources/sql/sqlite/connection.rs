@@ -105,18 +105,15 @@ impl Connection {
         self.prepare(statement, writes).map(drop)
     }
 
-    fn prepare(
-        &self,
-        statement: &Statement,
-        writes: bool,
-    ) -> Result<CachedStatement<'_>, Failure> {
+    fn prepare(&self, statement: &Statement, writes: bool) -> Result<CachedStatement<'_>, Failure> {
         let prepared = self.sqlite.prepare_cached(&statement.sql).map_err(|error| match error {
             rusqlite::Error::SqlInputError { msg, offset, .. } if offset >= 0 => {
                 StatementError::new(
                     format!("SQLite refused this: {msg}."),
                     "Correct the statement.",
                 )
-                .at(statement.written_offset(offset as usize)).into()
+                .at(statement.written_offset(offset as usize))
+                .into()
             }
             error => Failure::Sqlite(error),
         })?;
@@ -269,4 +266,3 @@ fn authorize(context: AuthContext<'_>) -> Authorization {
     };
     if denied { Authorization::Deny } else { Authorization::Allow }
 }
-

@@ -31,7 +31,7 @@ use self::{
     work::{StopOnDrop, retrying},
 };
 use super::{
-    Engine, Opening,
+    Opening,
     database::{Database, Query, Transaction},
     dialect::Dialect,
     rows::Rows,
@@ -43,15 +43,12 @@ use crate::{
     shares::{Queue, Share, Slot},
 };
 
-pub(super) const ENGINE: Engine = Engine {
-    key: "sqlite",
-    address: |settings| settings.sqlite.as_deref().and_then(Path::to_str),
-    open: |Opening { address, settings, config, purpose, .. }| {
-        let file = (address != ":memory:").then(|| config.resolve(address));
-        let init = settings.init.as_ref().map(|init| config.resolve(init));
-        Sqlite::open(file.as_deref(), init.as_deref(), purpose)
-    },
-};
+pub(super) fn open(opening: Opening<'_>) -> Result<Arc<dyn Database>, Problem> {
+    let Opening { address, settings, config, purpose, .. } = opening;
+    let file = (address != ":memory:").then(|| config.resolve(address));
+    let init = settings.init.as_ref().map(|init| config.resolve(init));
+    Sqlite::open(file.as_deref(), init.as_deref(), purpose)
+}
 
 /// Queries that read one database at once, and how many of them one caller may have.
 const READERS: usize = 128;
@@ -63,6 +60,7 @@ const USUAL_ROW_BYTES: i32 = 2 << 20;
 static LARGE_ROWS: LazyLock<[(i32, Queue); 2]> =
     LazyLock::new(|| [(16 << 20, Queue::new(16)), (256 << 20, Queue::new(2))]);
 
+/// How long loading a tool that writes waits to give the file a write-ahead log.
 const LOG_PATIENCE: Duration = Duration::from_millis(250);
 
 pub(crate) struct Sqlite {
@@ -132,7 +130,7 @@ impl Sqlite {
 impl Database for Sqlite {
     fn dialect(&self) -> Dialect {
         Dialect {
-            name: ENGINE.key,
+            name: "sqlite",
             lexer: &SQLiteDialect {},
             placeholder: |position| format!("?{position}"),
             is_placeholder: |_| true,

@@ -229,7 +229,7 @@ impl Drop for Lease {
         } else {
             drop(connection);
         }
-        if state.log.is_none() && self.writes {
+        if self.writes && !self.pool.file.is_temporary() {
             self.pool.note_log(&mut state);
         }
         state.leases -= 1;

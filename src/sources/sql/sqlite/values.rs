@@ -58,4 +58,3 @@ pub(super) fn to_json(row: &rusqlite::Row<'_>) -> Result<Object, StatementError>
     };
     (0..row.as_ref().column_count()).map(cell).collect()
 }
-

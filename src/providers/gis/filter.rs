@@ -1,10 +1,7 @@
 //! A checked `where` clause. Nothing of the caller's text is left in it but values.
 
-mod parse;
-
 use std::cmp::Ordering;
 
-pub(super) use self::parse::parse;
 use super::{
     feature::Feature,
     value::{Key, Kind},
@@ -54,7 +51,7 @@ impl Filter {
         Self::Is(Condition { field, kind, test, negated: false })
     }
 
-    fn negate(self) -> Self {
+    pub(super) fn negate(self) -> Self {
         let each = |parts: Vec<Self>| parts.into_iter().map(Self::negate).collect();
         match self {
             Self::All(parts) => Self::Any(each(parts)),

@@ -12,15 +12,13 @@ use sqlparser::{
     tokenizer::{Token, Tokenizer, Whitespace},
 };
 
-use super::{Filter, Piece, Test};
-use crate::{
-    model::Error,
-    providers::gis::{
-        feature::Field,
-        policy::View,
-        value::{self, Key, Kind},
-    },
+use super::{
+    feature::Field,
+    filter::{Filter, Piece, Test},
+    policy::View,
+    value::{self, Key, Kind},
 };
+use crate::model::Error;
 
 const DEEPEST: usize = 24;
 
@@ -37,7 +35,7 @@ fn refuse(cause: impl std::fmt::Display) -> Error {
     ))
 }
 
-pub(in crate::providers::gis) fn parse(text: &str, view: &View) -> Result<Filter, Error> {
+pub(super) fn parse(text: &str, view: &View) -> Result<Filter, Error> {
     let tokens = tokens(text)?;
     if tokens.is_empty() {
         return Ok(Filter::default());
