@@ -48,6 +48,7 @@ mod server;
 #[allow(dead_code, unused_imports)]
 mod shares;
 mod sources;
+mod telemetry;
 mod tools;
 mod transport;
 

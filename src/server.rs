@@ -10,7 +10,7 @@ use crate::{
     catalog::{Catalog, Item, Kind, PromptEntry, ResourceEntry, ToolEntry},
     cluster::Cluster,
     config::{Config, Problem, Problems, Purpose, Variables, tool_file::ToolTest},
-    gate::{Gate, Recorder, Visit, Visitor},
+    gate::{Gate, RequestContext},
     model::{Caller, Error, Object, Output, Prompt, Resource, Tool},
     providers::{
         self,
@@ -111,8 +111,7 @@ impl Builder {
     pub(crate) async fn build_on(self, config: Config) -> Result<Server, Problems> {
         let (config, purpose, mut problems) = (Arc::new(config), self.purpose, Problems::default());
         let cluster = Cluster::open(&config.settings, purpose).await?;
-        let recorder = Recorder::open(&config, purpose)?;
-        let gate = Arc::new(Gate::new(Arc::clone(&config), cluster, recorder));
+        let gate = Arc::new(Gate::new(Arc::clone(&config), cluster, purpose)?);
         let sources = Arc::new(Sources::open(&config, purpose, &mut problems));
         let setup = Setup { config, sources, purpose };
 
@@ -189,7 +188,7 @@ impl Server {
         tool: &str,
         arguments: Value,
     ) -> Result<Output, Error> {
-        self.visit(Visit::new(Visitor::near(Arc::clone(caller)), "library"), tool, arguments).await
+        self.call_as(RequestContext::local(&self.gate, caller, "library"), tool, arguments).await
     }
 
     /// As [`call`](Self::call), with every approval taken as given.
@@ -199,17 +198,22 @@ impl Server {
         tool: &str,
         arguments: Value,
     ) -> Result<Output, Error> {
-        let visit = Visit::new(Visitor::near(Arc::clone(caller)), "test");
-        self.visit(visit.approved(), tool, arguments).await
+        let request = RequestContext::local(&self.gate, caller, "test");
+        self.call_as(request.for_test(), tool, arguments).await
     }
 
-    async fn visit(&self, visit: Visit, tool: &str, arguments: Value) -> Result<Output, Error> {
+    async fn call_as(
+        &self,
+        request: RequestContext,
+        tool: &str,
+        arguments: Value,
+    ) -> Result<Output, Error> {
         let arguments = match arguments {
             Value::Object(arguments) => arguments,
             Value::Null => Object::new(),
             _ => return Err(Error::invalid_arguments("A tool's arguments must be an object.")),
         };
-        self.gate.call(Arc::new(visit), tool, arguments).await
+        self.gate.call(Arc::new(request), tool, arguments).await
     }
 
     /// Adds a tool, or replaces the one of its name that the program added, and tells clients.

@@ -5,11 +5,12 @@ use std::{
     time::{Duration, Instant, SystemTime},
 };
 
+use async_trait::async_trait;
 use jsonwebtoken::{AlgorithmFamily, Header};
 use moka::sync::Cache;
 
 use super::{
-    Fingerprint, Refusal,
+    authenticator::{Authenticator, Fingerprint, Refusal, Token},
     claims::{self, Lifetime},
     jwks::Jwks,
     keys::Keys,
@@ -38,10 +39,28 @@ struct Verified {
     length: u32,
 }
 
+#[async_trait]
+impl Authenticator for Verifier {
+    async fn identify(&self, token: &Token<'_>) -> Result<Arc<Caller>, Refusal> {
+        if let Some(verified) = self.remembered.get(&token.fingerprint)
+            && Arc::ptr_eq(&verified.keys, &self.jwks.current().await?)
+        {
+            return verified.lifetime.check(now()).map(|()| verified.caller);
+        }
+        Box::pin(self.verify_anew(token.text, token.fingerprint)).await
+    }
+}
+
 impl Verifier {
     /// `None` if the settings name no keys.
-    pub(super) fn new(settings: &JwtSettings) -> Option<Self> {
-        let jwks = Arc::new(Jwks::new(settings.jwks_url.as_ref()?.0.clone()));
+    pub(super) fn new(settings: &JwtSettings, earlier: Option<&Self>) -> Option<Self> {
+        let url = &settings.jwks_url.as_ref()?.0;
+        let jwks = match earlier
+            .filter(|it| it.settings.jwks_url.as_ref().is_some_and(|it| it.0 == *url))
+        {
+            Some(earlier) => Arc::clone(&earlier.jwks),
+            None => Arc::new(Jwks::new(url.clone())),
+        };
         // The library picks no provider if a program that embeds us turns on its other one too.
         jsonwebtoken::crypto::aws_lc::DEFAULT_PROVIDER.install_default().ok();
         let remembered = Cache::builder()
@@ -49,19 +68,6 @@ impl Verifier {
             .weigher(|_, verified: &Verified| verified.length)
             .time_to_idle(FORGOTTEN_AFTER);
         Some(Self { settings: settings.clone(), jwks, remembered: remembered.build() })
-    }
-
-    pub(super) async fn verify(
-        &self,
-        token: &str,
-        fingerprint: Fingerprint,
-    ) -> Result<Arc<Caller>, Refusal> {
-        if let Some(verified) = self.remembered.get(&fingerprint)
-            && Arc::ptr_eq(&verified.keys, &self.jwks.current().await?)
-        {
-            return verified.lifetime.check(now()).map(|()| verified.caller);
-        }
-        Box::pin(self.verify_anew(token, fingerprint)).await
     }
 
     async fn verify_anew(

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use percent_encoding::percent_decode_str;
 use serde_json::json;
 
-use super::listing;
+use super::{listing, unique};
 use crate::model::{Error, Object, Prompt, PromptSpec, Resource, ResourceSpec};
 
 pub(crate) struct PromptEntry {
@@ -13,6 +13,9 @@ pub(crate) struct PromptEntry {
     pub(crate) prompt: Arc<dyn Prompt>,
     /// The prompt as MCP lists it, in JSON.
     pub(crate) listing: String,
+    /// Clients are told when this or the listing changes. An entry that is made anew from the same
+    /// text can be given the same edition.
+    pub(crate) edition: u64,
 }
 
 impl PromptEntry {
@@ -27,7 +30,7 @@ impl PromptEntry {
             "description": spec.description,
             "arguments": arguments,
         }));
-        Self { spec, prompt, listing }
+        Self { spec, prompt, listing, edition: unique() }
     }
 }
 
@@ -36,6 +39,9 @@ pub(crate) struct ResourceEntry {
     pub(crate) resource: Arc<dyn Resource>,
     /// The resource or template as MCP lists it, in JSON.
     pub(crate) listing: String,
+    /// Clients are told when this or the listing changes. An entry that is made anew from the same
+    /// text can be given the same edition.
+    pub(crate) edition: u64,
 }
 
 impl ResourceEntry {
@@ -58,7 +64,7 @@ impl ResourceEntry {
             "description": spec.description,
             "mimeType": spec.mime_type,
         }));
-        Ok(Self { spec, resource, listing })
+        Ok(Self { spec, resource, listing, edition: unique() })
     }
 
     /// The value of each of a template's variables, if `uri` is one of its resources.

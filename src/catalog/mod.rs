@@ -1,5 +1,6 @@
-//! An immutable snapshot of what a server offers. A change makes a new one.
+//! An immutable list of what a server offers. A change makes a new one.
 
+mod access;
 mod documents;
 mod schema;
 mod shape;
@@ -7,10 +8,17 @@ mod tool;
 #[allow(dead_code)]
 pub(crate) mod validator;
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::HashMap,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
+};
 
 use indexmap::IndexMap;
 
+pub(crate) use access::{Access, Asker, access, is_visible, oversees};
 pub(crate) use documents::{PromptEntry, ResourceEntry};
 pub(crate) use shape::Shape;
 pub(crate) use tool::ToolEntry;
@@ -20,7 +28,7 @@ use crate::model::{Caller, Object};
 /// Tools, prompts and resources, each in the order that they were added.
 #[derive(Clone, Default)]
 pub(crate) struct Catalog {
-    /// Counts the snapshots of one server, so that a cached result dies with its own.
+    /// Counts the catalogs of one server.
     pub(crate) version: u64,
     tools: IndexMap<String, Arc<ToolEntry>>,
     /// Tools by the name that their author wrote, where clients are given another.
@@ -102,34 +110,49 @@ impl Catalog {
         exact.or_else(|| self.templates.values().find_map(|it| Some((it, it.variables_in(uri)?))))
     }
 
+    /// How long all its lists are together.
+    pub(crate) fn listed_bytes(&self) -> usize {
+        let resources = self.resources.values().chain(self.templates.values());
+        (self.tools.values().map(|it| it.listing.len()))
+            .chain(self.prompts.values().map(|it| it.listing.len()))
+            .chain(resources.map(|it| it.listing.len()))
+            .sum()
+    }
+
     /// The tools that `caller` may use.
     pub(crate) fn tools<'a>(
         &'a self,
         caller: &'a Caller,
     ) -> impl Iterator<Item = &'a Arc<ToolEntry>> {
-        self.tools.values().filter(|entry| caller.may_use(&entry.spec.policy.scopes))
+        self.tools.values().filter(|entry| is_visible(caller, &entry.spec.policy))
     }
 
     pub(crate) fn prompts<'a>(
         &'a self,
         caller: &'a Caller,
     ) -> impl Iterator<Item = &'a Arc<PromptEntry>> {
-        self.prompts.values().filter(|entry| caller.may_use(&entry.spec.policy.scopes))
+        self.prompts.values().filter(|entry| is_visible(caller, &entry.spec.policy))
     }
 
     pub(crate) fn resources<'a>(
         &'a self,
         caller: &'a Caller,
     ) -> impl Iterator<Item = &'a Arc<ResourceEntry>> {
-        self.resources.values().filter(|entry| caller.may_use(&entry.spec.policy.scopes))
+        self.resources.values().filter(|entry| is_visible(caller, &entry.spec.policy))
     }
 
     pub(crate) fn templates<'a>(
         &'a self,
         caller: &'a Caller,
     ) -> impl Iterator<Item = &'a Arc<ResourceEntry>> {
-        self.templates.values().filter(|entry| caller.may_use(&entry.spec.policy.scopes))
+        self.templates.values().filter(|entry| is_visible(caller, &entry.spec.policy))
     }
+}
+
+/// A number that no other entry has.
+fn unique() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(1);
+    NEXT.fetch_add(1, Ordering::Relaxed)
 }
 
 /// The JSON text of a list's entry, less its null members. It is written once, since lists are

@@ -2,9 +2,8 @@ use std::sync::Arc;
 
 use jsonschema::Validator;
 use serde_json::{Value, json};
-use tokio::sync::Semaphore;
 
-use super::{Shape, listing, schema};
+use super::{Shape, listing, schema, unique};
 use crate::model::{Caching, Error, Tool, ToolSpec};
 
 /// Clients reject a longer name.
@@ -12,6 +11,8 @@ const LONGEST_NAME: usize = 64;
 
 /// A tool, with everything worked out that each call and each list would otherwise work out again.
 pub(crate) struct ToolEntry {
+    /// Tells this entry from every other. Its cached results die with it.
+    pub(crate) id: u64,
     /// The name that clients are given. `spec.name` is the author's.
     pub(crate) name: String,
     pub(crate) spec: ToolSpec,
@@ -19,10 +20,11 @@ pub(crate) struct ToolEntry {
     pub(crate) shape: Shape,
     pub(crate) input: Validator,
     pub(crate) output: Option<Validator>,
-    /// One permit for each call that may run at once.
-    pub(crate) slots: Option<Semaphore>,
     /// The tool as MCP lists it, in JSON.
     pub(crate) listing: String,
+    /// Clients are told when this or the listing changes. An entry that is made anew from the same
+    /// text can be given the same edition.
+    pub(crate) edition: u64,
 }
 
 impl ToolEntry {
@@ -57,10 +59,8 @@ impl ToolEntry {
             input: compile("input", &spec.input)?,
             output: spec.output.as_ref().map(|schema| compile("output", schema)).transpose()?,
             shape: Shape::of(&schema::inline(&spec.input)),
-            slots: spec
-                .policy
-                .concurrency
-                .map(|calls| Semaphore::new(calls.min(Semaphore::MAX_PERMITS))),
+            id: unique(),
+            edition: unique(),
             listing: String::new(),
             name,
             spec,

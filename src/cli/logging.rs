@@ -1,26 +1,84 @@
 //! Sends the log to stderr, since stdout may be carrying the protocol.
 
-use std::{fmt, io};
+use std::{
+    fmt,
+    io::{self, Write},
+};
 
 use tracing::{Level, field::Field, level_filters::LevelFilter};
 use tracing_subscriber::{
     field::MakeExt,
     filter::Targets,
-    fmt::format::{Writer, debug_fn},
+    fmt::{
+        format::{Writer, debug_fn},
+        writer::BoxMakeWriter,
+    },
     prelude::*,
 };
 
 use super::terminal;
-use crate::config::{Config, Problem};
+use crate::{
+    config::{Config, Problem},
+    telemetry,
+};
 
 /// Starts the log: JSON in production, and lines for people elsewhere. `usual` is doorkeep's own
 /// level where `DOORKEEP_LOG` gives none.
 pub(super) fn start(config: &Config, usual: Level) -> Result<(), Problem> {
+    start_with(config, usual, BoxMakeWriter::new(io::stderr))
+}
+
+/// Starts the log of a server, which no request waits for. While its reader stalls, lines are
+/// dropped and counted.
+pub(super) fn start_for_server(config: &Config) -> Result<ServerLog, Problem> {
+    let write = |line: &[u8]| drop(io::stderr().write_all(line));
+    let writer = telemetry::Writer::spawn("log", &telemetry::LOG_LINES_LOST, write)
+        .map_err(|error| Problem::new(format!("Cannot start the log: {error}.")))?;
+    let queue = Queued(writer.clone());
+    start_with(config, Level::INFO, BoxMakeWriter::new(move || queue.clone()))?;
+    // The usual hook writes to stderr itself, and would wait for its reader.
+    std::panic::set_hook(Box::new(|panic| tracing::error!("{panic}")));
+    Ok(ServerLog(writer))
+}
+
+/// Writes what is left of the log when it is dropped.
+#[must_use]
+pub(super) struct ServerLog(telemetry::Writer);
+
+impl ServerLog {
+    /// Comes before anything else that is written to stderr, to keep the order.
+    pub(super) fn flush(&self) {
+        self.0.drain();
+    }
+}
+
+impl Drop for ServerLog {
+    fn drop(&mut self) {
+        self.flush();
+    }
+}
+
+/// Each write is one whole entry.
+#[derive(Clone)]
+struct Queued(telemetry::Writer);
+
+impl Write for Queued {
+    fn write(&mut self, entry: &[u8]) -> io::Result<usize> {
+        self.0.send(entry.to_vec());
+        Ok(entry.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+fn start_with(config: &Config, usual: Level, writer: BoxMakeWriter) -> Result<(), Problem> {
     let filter = match config.variables.get("DOORKEEP_LOG") {
         Some(text) => parse(text)?,
         None => up_to(usual.into()),
     };
-    let layer = tracing_subscriber::fmt::layer().with_writer(io::stderr).log_internal_errors(false);
+    let layer = tracing_subscriber::fmt::layer().with_writer(writer).log_internal_errors(false);
     let layer = if config.settings.server.production {
         layer.json().flatten_event(true).with_span_list(false).boxed()
     } else {

@@ -1,10 +1,14 @@
 //! Makes sense of arguments as models send them, then holds them to the schema.
 
+use std::sync::Arc;
+
 use serde_json::Value;
 
+use super::Ticket;
 use crate::{
     catalog::{Shape, ToolEntry},
     model::{Error, Object, nearest},
+    shares::{compute_on, weight},
 };
 
 /// A model can only mend a few mistakes at a time.
@@ -13,16 +17,18 @@ const MOST_MISTAKES: usize = 5;
 /// Looking for a near miss costs time, so it stops after this many undeclared arguments.
 const MOST_GUESSES: usize = 20;
 
-pub(super) fn check(entry: &ToolEntry, arguments: Object) -> Result<Object, Error> {
-    let refuse = |mistakes: String| {
-        Error::invalid_arguments(format!(
-            "Invalid arguments for {}: {mistakes}. Correct that and call again.",
-            entry.name
-        ))
+pub(super) async fn check(
+    entry: &Arc<ToolEntry>,
+    ticket: &Arc<Ticket>,
+    arguments: Object,
+) -> Result<Object, Error> {
+    let mut tidier =
+        Tidier { entry: Arc::clone(entry), ticket: Arc::clone(ticket), guesses: MOST_GUESSES };
+    let tidy = move |arguments| {
+        let (entry, mut arguments) = (Arc::clone(&tidier.entry), Value::Object(arguments));
+        tidier.value(&entry.shape, &mut arguments, true).map(|()| arguments)
     };
-    let mut arguments = Value::Object(arguments);
-    let mut tidier = Tidier { guesses: MOST_GUESSES };
-    tidier.value(&entry.shape, &mut arguments, true).map_err(refuse)?;
+    let arguments = compute_on(arguments, tidy).await?;
     if !entry.input.is_valid(&arguments) {
         let mistakes = entry.input.iter_errors(&arguments).take(MOST_MISTAKES).map(|error| {
             // The value is left out: it may be huge, or a secret.
@@ -37,7 +43,7 @@ pub(super) fn check(entry: &ToolEntry, arguments: Object) -> Result<Object, Erro
                 }
             }
         });
-        return Err(refuse(mistakes.collect::<Vec<_>>().join("; ")));
+        return Err(refuse(entry, &mistakes.collect::<Vec<_>>().join("; ")));
     }
     match arguments {
         Value::Object(arguments) => Ok(arguments),
@@ -45,13 +51,23 @@ pub(super) fn check(entry: &ToolEntry, arguments: Object) -> Result<Object, Erro
     }
 }
 
+fn refuse(entry: &ToolEntry, mistakes: &str) -> Error {
+    Error::invalid_arguments(format!(
+        "Invalid arguments for {}: {mistakes}. Correct that and call again.",
+        entry.name
+    ))
+}
+
 struct Tidier {
+    entry: Arc<ToolEntry>,
+    /// Counts what the arguments grow by.
+    ticket: Arc<Ticket>,
     guesses: usize,
 }
 
 impl Tidier {
-    fn value(&mut self, shape: &Shape, value: &mut Value, top: bool) -> Result<(), String> {
-        convert(shape, value);
+    fn value(&mut self, shape: &Shape, value: &mut Value, top: bool) -> Result<(), Error> {
+        convert(shape, value, &self.ticket)?;
         match (value, &shape.items) {
             (Value::Object(members), _) => self.object(shape, members, top),
             (Value::Array(items), Some(each)) => {
@@ -61,7 +77,7 @@ impl Tidier {
         }
     }
 
-    fn object(&mut self, shape: &Shape, members: &mut Object, top: bool) -> Result<(), String> {
+    fn object(&mut self, shape: &Shape, members: &mut Object, top: bool) -> Result<(), Error> {
         let Some(properties) = &shape.properties else { return Ok(()) };
         let names = || properties.iter().map(|property| property.name.as_str());
         let is_declared = |name: &str| names().any(|declared| declared == name);
@@ -69,7 +85,8 @@ impl Tidier {
             for name in members.keys().filter(|name| !is_declared(name)).take(self.guesses) {
                 self.guesses -= 1;
                 if let Some(right) = nearest(name, names()) {
-                    return Err(format!("there is no argument {name:?}; it is called {right:?}"));
+                    let mistake = format!("there is no argument {name:?}; it is called {right:?}");
+                    return Err(refuse(&self.entry, &mistake));
                 }
             }
             members.retain(|name, _| is_declared(name));
@@ -80,7 +97,10 @@ impl Tidier {
                 (Some(member), _) if !member.is_null() || means_null() => {
                     self.value(&property.shape, member, false)?
                 }
-                (_, Some(default)) => _ = members.insert(property.name.clone(), default.clone()),
+                (_, Some(default)) => {
+                    self.ticket.hold(weight::of_member(&property.name, default))?;
+                    members.insert(property.name.clone(), default.clone());
+                }
                 (Some(_), None) => _ = members.shift_remove(&property.name),
                 (None, None) => {}
             }
@@ -90,10 +110,11 @@ impl Tidier {
 }
 
 /// Reads a string as the JSON that the schema wants, a number as its text, and `3.0` as `3`.
-fn convert(shape: &Shape, value: &mut Value) {
+fn convert(shape: &Shape, value: &mut Value, ticket: &Ticket) -> Result<(), Error> {
     if !shape.fits(value) {
         let converted = match &*value {
             Value::String(text) => {
+                ticket.hold(weight::of_json(text.as_bytes()))?;
                 serde_json::from_str(text).ok().filter(|it: &Value| !it.is_null())
             }
             Value::Number(number) => Some(number.to_string().into()),
@@ -111,4 +132,5 @@ fn convert(shape: &Shape, value: &mut Value) {
     {
         *value = (float as i64).into();
     }
+    Ok(())
 }

@@ -1,246 +1,158 @@
-//! The one way from any door to a tool, a prompt or a resource.
+//! The one way from any door to a tool, a prompt, a resource or a completion.
+//!
+//! [`Gate::stages`] is the pipeline, with a file for each stage. What differs between the four
+//! kinds is an [`Operation`], with a file for each kind.
 
 mod arguments;
+mod authorize;
 mod cache;
-mod documents;
-mod frame;
-mod record;
-mod visit;
+mod call;
+mod completions;
+mod concurrency;
+mod confirm;
+mod conversation;
+mod deadline;
+mod digest;
+mod operation;
+mod prompts;
+mod rate;
+mod receipt;
+mod request;
+mod resources;
+mod results;
+mod snapshot;
+mod tools;
 mod writes;
 
-use std::{pin::pin, sync::Arc, time::Instant};
+use std::{pin::pin, sync::Arc};
 
-use serde_json::Value;
 use tokio::sync::{broadcast, watch};
 
-pub(crate) use documents::Completing;
-pub(crate) use record::Recorder;
-pub(crate) use visit::{Client, Visit, Visitor};
-
-use self::{cache::Cache, frame::Frame, record::Entry, writes::Writing};
+use self::{
+    call::CallContext, concurrency::Queues, operation::Operation, receipt::Receipt, writes::Writing,
+};
+pub(crate) use self::{
+    completions::Completing,
+    conversation::ClientChannel,
+    digest::{Digest, digest},
+    receipt::Refused,
+    request::{RequestContext, Ticket, account},
+    snapshot::Snapshot,
+};
 use crate::{
-    catalog::{Catalog, ToolEntry},
+    catalog::Catalog,
     cluster::Cluster,
-    config::Config,
-    model::{Call, Error, ErrorKind, Object, Output, did_you_mean},
+    config::{Config, Problem, Purpose},
+    model::{Error, Object},
+    shares::Ledger,
+    telemetry::Metrics,
 };
 
+/// What lasts as long as the server does, around the [`Snapshot`] that a reload replaces.
 pub(crate) struct Gate {
     pub(crate) config: Arc<Config>,
     pub(crate) cluster: Arc<Cluster>,
-    pub(crate) recorder: Recorder,
-    /// The current catalog. A call in flight finishes on the one that it began with.
-    pub(crate) catalogs: watch::Sender<Arc<Catalog>>,
+    pub(crate) ledger: Ledger,
+    pub(crate) metrics: Arc<Metrics>,
     /// The URIs of resources whose contents have changed while the catalog has not.
     pub(crate) updates: broadcast::Sender<String>,
-    cache: Cache,
+    pub(crate) snapshots: watch::Sender<Arc<Snapshot>>,
+    queues: Queues,
+    purpose: Purpose,
 }
 
 impl Gate {
-    pub(crate) fn new(config: Arc<Config>, cluster: Arc<Cluster>, recorder: Recorder) -> Self {
-        Self {
-            cache: Cache::new(&config.settings.cache),
-            catalogs: watch::Sender::default(),
-            updates: broadcast::Sender::new(256),
-            config,
-            cluster,
-            recorder,
-        }
+    /// A gate with an empty catalog.
+    pub(crate) fn new(
+        config: Arc<Config>,
+        cluster: Arc<Cluster>,
+        purpose: Purpose,
+    ) -> Result<Self, Problem> {
+        let (ledger, metrics, queues) = Default::default();
+        let snapshot = Snapshot::new(Arc::clone(&config), purpose, &metrics, None)?;
+        snapshot.set_quotas(&ledger);
+        let (snapshots, updates) =
+            (watch::Sender::new(Arc::new(snapshot)), broadcast::Sender::new(256));
+        Ok(Self { config, cluster, ledger, metrics, updates, snapshots, queues, purpose })
+    }
+
+    pub(crate) fn snapshot(&self) -> Arc<Snapshot> {
+        Arc::clone(&self.snapshots.borrow())
     }
 
     pub(crate) fn catalog(&self) -> Arc<Catalog> {
-        Arc::clone(&self.catalogs.borrow())
+        Arc::clone(&self.snapshots.borrow().catalog)
     }
 
-    pub(crate) fn publish(&self, mut catalog: Catalog) {
-        self.catalogs.send_modify(|current| {
-            catalog.version = current.version + 1;
-            *current = Arc::new(catalog);
-        });
+    /// A snapshot of new settings, with every part of the current one that they leave as it is.
+    /// Nothing changes until it is [swapped](Self::swap) in.
+    #[allow(dead_code)]
+    pub(crate) fn prepare(&self, config: Arc<Config>) -> Result<Snapshot, Problem> {
+        Snapshot::new(config, self.purpose, &self.metrics, Some(&self.snapshot()))
     }
 
-    /// Calls a tool. Dropping the future cancels the call.
-    pub(crate) async fn call(
-        self: &Arc<Self>,
-        visit: Arc<Visit>,
-        name: &str,
-        arguments: Object,
-    ) -> Result<Output, Error> {
-        self.pass(Frame::first(self, visit), name, arguments).await
+    /// Serves `catalog` under the settings of `next`. A request in flight keeps what it began with.
+    pub(crate) fn swap(&self, mut next: Snapshot, mut catalog: Catalog) {
+        catalog.version = self.catalog().version + 1;
+        self.queues.keep_those_of(&catalog);
+        next.catalog = Arc::new(catalog);
+        next.set_quotas(&self.ledger);
+        self.snapshots.send_replace(Arc::new(next));
     }
 
-    /// Takes a call through every stage, and records how it ended.
-    async fn pass(&self, frame: Frame, name: &str, arguments: Object) -> Result<Output, Error> {
-        let mut receipt = Receipt::new(self, &frame, name, &arguments);
-        let result = self.stages(frame, name, arguments, &mut receipt).await;
-        if let Err(error) = &result {
-            receipt.outcome = Some(outcome_of(error));
-        }
-        result
+    /// Serves `catalog` under the current settings.
+    pub(crate) fn publish(&self, catalog: Catalog) {
+        self.swap(Snapshot::clone(&self.snapshot()), catalog);
     }
 
-    async fn stages(
+    /// Takes a call through every stage, and records how it ended. Dropping the future cancels it.
+    async fn pass<O: Operation>(
         &self,
-        frame: Frame,
+        call: CallContext,
         name: &str,
+        found: Result<O, Error>,
         arguments: Object,
-        receipt: &mut Receipt<'_>,
-    ) -> Result<Output, Error> {
-        let entry = Self::find(&frame, name)?;
-        receipt.entry = Some(Arc::clone(&entry));
-        let frame = frame.authorize(&entry)?;
-        self.rate(&frame.visit.visitor, &entry).await?;
-        let arguments = arguments::check(&entry, arguments)?;
-        // Before the cache, so that a cached result too is given only with approval.
-        frame.visit.confirm(&entry, &arguments).await?;
-
-        let key = self.cache.key(&frame, &entry, &arguments);
-        let run = pin!(self.run(&frame, &entry, arguments));
-        let work = pin!(self.cache.through(key, &frame, run));
-        let timeout = entry.spec.policy.timeout.unwrap_or(self.config.settings.limits.timeout.0);
-        let (output, cached) = frame.visit.within(timeout, &entry.name, work).await?;
-        receipt.outcome = Some(if cached { "cached" } else { "ok" });
-        Ok(output)
+    ) -> Result<O::Output, Error> {
+        let request = Arc::clone(&call.request);
+        let mut receipt = Receipt::new(&request, call.door(), O::ACTION, name, &arguments);
+        let result = match &found {
+            Ok(operation) => {
+                receipt.found(operation.name(), operation.policy());
+                let stages = pin!(self.stages(call, operation, arguments));
+                request.ticket.share.scope(stages).await
+            }
+            Err(error) => Err(error.clone()),
+        };
+        receipt.close(&result).await;
+        result.map(|(output, _)| output)
     }
 
-    fn find(frame: &Frame, name: &str) -> Result<Arc<ToolEntry>, Error> {
-        frame.catalog.tool(name).cloned().ok_or_else(|| {
-            let known = frame.catalog.tools(&frame.visit.visitor.caller).map(|it| it.name.as_str());
-            unknown("tool", name, known)
-        })
-    }
-
-    async fn rate(&self, visitor: &Visitor, entry: &ToolEntry) -> Result<(), Error> {
-        let Some(rate) = entry.spec.policy.rate else { return Ok(()) };
-        let key = format!("tool:{}:{}", entry.name, visitor.account());
-        Box::pin(self.cluster.admit(&key, rate)).await.map_err(|wait| {
-            Error::rate_limited(&format!("You have called {} too often.", entry.name), wait)
-        })
-    }
-
-    async fn run(
+    /// Gives the result, and whether it came from the cache.
+    async fn stages<O: Operation>(
         &self,
-        frame: &Arc<Frame>,
-        entry: &Arc<ToolEntry>,
+        call: CallContext,
+        operation: &O,
         arguments: Object,
-    ) -> Result<Output, Error> {
-        let _slot = match &entry.slots {
-            Some(slots) => Some(slots.acquire().await.map_err(Error::internal)?),
-            None => None,
-        };
-        let caller = (!entry.spec.policy.shared).then(|| Arc::clone(&frame.visit.visitor.caller));
-        let call = Call { arguments, caller, host: Arc::clone(frame) as _ };
-
-        let writing = Writing::begin(frame, entry);
-        let result = entry.tool.call(call).await;
-        writing.end().await;
-        match result {
-            Ok(output) => self.cap(entry, output),
-            // A door would take this to mean that there is no such tool.
-            Err(error) if error.kind() == ErrorKind::NotFound => Err(error.into_failed()),
-            Err(error) => Err(error),
-        }
-    }
-
-    /// Holds a result to the byte cap and to the tool's output schema.
-    fn cap(&self, entry: &ToolEntry, output: Output) -> Result<Output, Error> {
-        let (size, cap) = (output.size(), self.config.settings.limits.result_bytes.get());
-        let advice = if entry.spec.policy.writes {
-            "The tool did run, so do not repeat the call."
-        } else {
-            "Ask for less: narrow the filter, name fewer fields or lower the limit."
-        };
-        if size > cap {
-            return Err(Error::failed(format!(
-                "The result is {size} bytes, and limits.result_bytes allows {cap}. {advice}"
-            )));
-        }
-        let structured = output.structured().unwrap_or(&Value::Null);
-        if let Some(Err(error)) = entry.output.as_ref().map(|schema| schema.validate(structured)) {
-            return Err(Error::failed(format!(
-                "{} ran, and its result does not fit its output schema at \"{}\": {}. \
-                 Tell the server's owner.",
-                entry.name,
-                error.instance_path(),
-                error.masked()
-            )));
-        }
-        Ok(output)
-    }
-
-    /// Records a call that a door turned away because it does not know the caller.
-    pub(crate) fn turn_away(&self, door: &'static str, name: &str, request_id: Option<&str>) {
-        self.recorder.record(Entry {
-            caller: None,
-            door,
-            tool: name,
-            known: self.catalog().tool(name).is_some(),
-            outcome: outcome_of(&Error::unauthenticated()),
-            duration: std::time::Duration::ZERO,
-            arguments: None,
-            request_id,
+    ) -> Result<(O::Output, bool), Error> {
+        let (name, policy) = (operation.name(), operation.policy());
+        let call = &authorize::check(call, name, policy)?;
+        rate::admit(call, name, policy).await?;
+        let timed = pin!(async {
+            let arguments = operation.check(call, arguments).await?;
+            // Before the cache, so that a cached result too is given only with approval.
+            let arguments = confirm::approve(call, name, policy, arguments).await?;
+            let (key, arguments) = cache::key(call, operation, arguments).await;
+            let run = pin!(async {
+                let _slot = call.slots.enter(&call.request.ticket.share).await;
+                let writing = Writing::begin(call, policy);
+                let result = operation.run(call.with(arguments, policy)).await;
+                writing.end().await;
+                operation.cap(call, result?).await
+            });
+            cache::through::<O>(call, key, run).await
         });
-    }
-}
-
-fn unknown<'a>(kind: &str, name: &str, known: impl Iterator<Item = &'a str>) -> Error {
-    let name = &name[..name.floor_char_boundary(200)];
-    let hint = did_you_mean(name, known);
-    let message = format!("Unknown {kind} {name:?}.{hint} List the {kind}s to see what there is.");
-    Error::new(ErrorKind::NotFound, message)
-}
-
-fn outcome_of(error: &Error) -> &'static str {
-    match error.kind() {
-        ErrorKind::InvalidArguments => "arguments",
-        ErrorKind::Unauthenticated => "unauthenticated",
-        ErrorKind::Forbidden | ErrorKind::CannotAsk => "denied",
-        ErrorKind::NotFound => "not_found",
-        ErrorKind::RateLimited => "rate_limited",
-        ErrorKind::Timeout => "timeout",
-        ErrorKind::Failed | ErrorKind::Internal => "failed",
-    }
-}
-
-/// Records a call when it is dropped, so that a cancelled call is recorded too.
-struct Receipt<'a> {
-    recorder: &'a Recorder,
-    visit: Arc<Visit>,
-    door: &'static str,
-    name: &'a str,
-    entry: Option<Arc<ToolEntry>>,
-    arguments: Option<Object>,
-    began: Instant,
-    outcome: Option<&'static str>,
-}
-
-impl<'a> Receipt<'a> {
-    fn new(gate: &'a Gate, frame: &Frame, name: &'a str, arguments: &Object) -> Self {
-        Self {
-            recorder: &gate.recorder,
-            visit: Arc::clone(&frame.visit),
-            door: frame.door(),
-            name,
-            entry: None,
-            arguments: gate.recorder.wants_arguments().then(|| arguments.clone()),
-            began: Instant::now(),
-            outcome: None,
-        }
-    }
-}
-
-impl Drop for Receipt<'_> {
-    fn drop(&mut self) {
-        let unfinished = || if self.visit.is_asking() { "asking" } else { "cancelled" };
-        self.recorder.record(Entry {
-            caller: Some(&self.visit.visitor.caller),
-            door: self.door,
-            tool: self.entry.as_ref().map_or(self.name, |entry| &entry.name),
-            known: self.entry.is_some(),
-            outcome: self.outcome.unwrap_or_else(unfinished),
-            duration: self.began.elapsed(),
-            arguments: self.arguments.as_ref(),
-            request_id: self.visit.visitor.request_id.as_deref(),
-        });
+        let (output, is_cached) = deadline::within(call, name, policy, timed).await?;
+        call.hold_result(O::weight(&output), policy)?;
+        Ok((output, is_cached))
     }
 }

@@ -1,28 +1,28 @@
-//! Outdates the cached results of a tool's sources, however its write ends.
+//! The stage that outdates the cached results of a tool's sources, however its write ends.
 
 use std::{sync::Arc, time::Duration};
 
-use super::frame::Frame;
-use crate::{catalog::ToolEntry, cluster::Cluster};
+use super::call::CallContext;
+use crate::{cluster::Cluster, model::Policy};
 
 /// How long after it was dropped a write may still be committed.
 const LINGER: Duration = Duration::from_secs(2);
 
 /// A call that may be writing. Holds nothing for a read-only tool.
-pub(super) struct Writing(Option<(Arc<Cluster>, Arc<ToolEntry>)>);
+pub(super) struct Writing(Option<(Arc<Cluster>, Vec<String>)>);
 
 impl Writing {
-    pub(super) fn begin(frame: &Frame, entry: &Arc<ToolEntry>) -> Self {
-        if entry.spec.policy.writes && !entry.spec.policy.asks_first {
-            frame.visit.will_write();
+    pub(super) fn begin(call: &CallContext, policy: &Policy) -> Self {
+        if policy.writes && !policy.asks_first {
+            call.request.conversation.will_write();
         }
-        Self(entry.spec.policy.writes.then(|| (Arc::clone(&frame.gate.cluster), Arc::clone(entry))))
+        Self(policy.writes.then(|| (Arc::clone(&call.gate.cluster), policy.sources.clone())))
     }
 
     /// Comes before the reply, so that no read that follows it is stale.
     pub(super) async fn end(mut self) {
-        if let Some((cluster, entry)) = &self.0 {
-            Box::pin(outdate(cluster, entry)).await;
+        if let Some((cluster, sources)) = &self.0 {
+            Box::pin(outdate(cluster, sources)).await;
         }
         self.0 = None;
     }
@@ -30,20 +30,20 @@ impl Writing {
 
 impl Drop for Writing {
     fn drop(&mut self) {
-        if let (Some((cluster, entry)), Ok(runtime)) =
+        if let (Some((cluster, sources)), Ok(runtime)) =
             (self.0.take(), tokio::runtime::Handle::try_current())
         {
             runtime.spawn(async move {
-                outdate(&cluster, &entry).await;
+                outdate(&cluster, &sources).await;
                 tokio::time::sleep(LINGER).await;
-                outdate(&cluster, &entry).await;
+                outdate(&cluster, &sources).await;
             });
         }
     }
 }
 
-async fn outdate(cluster: &Cluster, entry: &ToolEntry) {
-    for source in &entry.spec.policy.sources {
+async fn outdate(cluster: &Cluster, sources: &[String]) {
+    for source in sources {
         cluster.bump(source).await;
     }
 }

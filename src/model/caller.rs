@@ -121,10 +121,6 @@ impl Caller {
         claims.get(name).or_else(nested).filter(|claim| !claim.is_null())
     }
 
-    pub(crate) fn may_use(&self, scopes: &[String]) -> bool {
-        scopes.iter().all(|scope| self.has_scope(scope))
-    }
-
     /// The value of `caller.NAME` in a tool. No claim overrides `id` or `kind`.
     pub(crate) fn attribute(&self, name: &str) -> Result<Value, Error> {
         match name {

@@ -69,7 +69,6 @@ impl Error {
 
     /// Keeps `cause` for the log, and gives the caller a message that reveals nothing of it.
     pub fn internal(cause: impl std::fmt::Display) -> Self {
-        tracing::error!(cause = ?cause.to_string(), "internal error");
         Self::new(ErrorKind::Internal, "The server hit an internal error. Its log has the details.")
             .because(cause)
     }
@@ -119,18 +118,27 @@ impl Error {
 }
 
 impl ErrorKind {
-    /// The word for this kind in audit lines, metrics and plain HTTP errors.
-    pub(crate) fn as_str(self) -> &'static str {
+    /// The `code` of a plain HTTP error.
+    pub(crate) fn code(self) -> &'static str {
+        self.words().0
+    }
+
+    /// The `outcome` in audit lines, metrics and the log.
+    pub(crate) fn outcome(self) -> &'static str {
+        self.words().1
+    }
+
+    fn words(self) -> (&'static str, &'static str) {
         match self {
-            Self::Failed => "failed",
-            Self::InvalidArguments => "invalid_arguments",
-            Self::NotFound => "not_found",
-            Self::Unauthenticated => "unauthenticated",
-            Self::Forbidden => "forbidden",
-            Self::RateLimited => "rate_limited",
-            Self::Timeout => "timeout",
-            Self::CannotAsk => "cannot_ask",
-            Self::Internal => "internal",
+            Self::Failed => ("failed", "failed"),
+            Self::InvalidArguments => ("invalid_arguments", "arguments"),
+            Self::NotFound => ("not_found", "not_found"),
+            Self::Unauthenticated => ("unauthenticated", "unauthenticated"),
+            Self::Forbidden => ("forbidden", "denied"),
+            Self::RateLimited => ("rate_limited", "rate_limited"),
+            Self::Timeout => ("timeout", "timeout"),
+            Self::CannotAsk => ("cannot_ask", "denied"),
+            Self::Internal => ("internal", "failed"),
         }
     }
 }

@@ -23,7 +23,7 @@ pub use content::{Content, ResourceContents, ResourceData};
 pub(crate) use error::Detail;
 pub use error::{Error, ErrorKind};
 pub use output::Output;
-pub(crate) use output::json_size;
+pub(crate) use output::{json_size, written_size};
 pub use policy::Rate;
 pub(crate) use policy::{Caching, Policy};
 pub use prompt::{Message, Prompt, PromptArgument, PromptSpec, Role};

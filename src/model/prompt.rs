@@ -113,6 +113,14 @@ impl PromptArgument {
         self.choices = choices.into_iter().map(Into::into).collect();
         self
     }
+
+    pub(crate) fn check_choice(&self, value: &str) -> Result<(), Error> {
+        if self.choices.is_empty() || self.choices.iter().any(|choice| choice == value) {
+            return Ok(());
+        }
+        let (name, choices) = (&self.name, self.choices.join(", "));
+        Err(Error::invalid_arguments(format!("{name:?} must be one of: {choices}.")))
+    }
 }
 
 /// One message of a prompt.

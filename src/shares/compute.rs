@@ -2,7 +2,8 @@
 
 use std::{num::NonZeroUsize, sync::LazyLock};
 
-use super::{Queue, Share};
+use super::{Queue, Share, weight};
+use crate::model::Object;
 
 /// Work on this many bytes is over about as soon as another thread could begin it.
 const SMALL: usize = 16 * 1024;
@@ -33,4 +34,29 @@ pub(crate) async fn compute<T: Send + 'static>(
         // The runtime is shutting down, and drops this future next.
         Err(Err(_)) => std::future::pending().await,
     }
+}
+
+impl Share {
+    /// As [`compute`], in this share's turn.
+    pub(crate) async fn compute<T: Send + 'static>(
+        &self,
+        bytes: usize,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> T {
+        if bytes <= SMALL {
+            return work();
+        }
+        Box::pin(self.scope(compute(bytes, work))).await
+    }
+}
+
+/// As [`compute`], for work whose cost grows with `object`.
+pub(crate) async fn compute_on<T: Send + 'static>(
+    object: Object,
+    work: impl FnOnce(Object) -> T + Send + 'static,
+) -> T {
+    if weight::is_within(&object, SMALL) {
+        return work(object);
+    }
+    Box::pin(compute(usize::MAX, move || work(object))).await
 }

@@ -8,9 +8,10 @@ mod ledger;
 mod queue;
 mod quota;
 mod share;
+mod text;
 pub(crate) mod weight;
 
-pub(crate) use compute::compute;
+pub(crate) use compute::{compute, compute_on};
 pub(crate) use ledger::Ledger;
 pub(crate) use queue::{Queue, Slot};
 pub(crate) use quota::{Kind, Quota};

@@ -2,7 +2,7 @@
 
 use std::{
     collections::{BTreeMap, HashMap},
-    sync::Arc,
+    sync::{Arc, atomic::Ordering::Relaxed},
 };
 
 use indexmap::IndexMap;
@@ -36,6 +36,22 @@ pub(crate) struct Slot {
     ticket: u64,
 }
 
+/// Marks a share as waiting until it is dropped.
+struct Waiting<'a>(&'a Share);
+
+impl<'a> Waiting<'a> {
+    fn begin(share: &'a Share) -> Self {
+        share.waiting().fetch_add(1, Relaxed);
+        Self(share)
+    }
+}
+
+impl Drop for Waiting<'_> {
+    fn drop(&mut self) {
+        self.0.waiting().fetch_sub(1, Relaxed);
+    }
+}
+
 impl Queue {
     pub(crate) fn new(slots: usize) -> Self {
         Self::with_share(slots, slots)
@@ -52,6 +68,7 @@ impl Queue {
         let (ticket, turn) = self.0.lock().join(share.id());
         let slot = Slot { queue: self.clone(), share: share.clone(), ticket };
         if let Some(turn) = turn {
+            let _waiting = Waiting::begin(share);
             // The sender goes only when the slot is given.
             let _ = turn.await;
         }

@@ -15,15 +15,24 @@ pub(crate) enum Kind {
     Requests,
     /// Streams of notices, which stay open with no call behind them.
     Streams,
+    /// Sessions with a call in flight. An idle one can make room for another, and these cannot.
+    BusySessions,
 }
 
-pub(super) const KINDS: usize = 3;
+pub(super) const KINDS: usize = 4;
 
 /// The most that one caller, and all of them together, may hold.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Quota {
     pub(crate) each: usize,
     pub(crate) all: usize,
+}
+
+impl Quota {
+    /// One caller may hold three quarters of `all`.
+    pub(crate) fn most_of(all: usize) -> Self {
+        Self { each: all - all / 4, all }
+    }
 }
 
 /// One kind's quota, and how much of it is in use.
@@ -60,6 +69,10 @@ impl Stock {
                 "You have {each} requests open, which is your share of http.connections.max. \
                  Wait for one to end."
             ),
+            Kind::BusySessions => format!(
+                "You have calls in flight in {each} sessions, which is your share of \
+                 http.sessions.max. Wait for one to end."
+            ),
             Kind::Streams => {
                 format!(
                     "You have {each} streams open, which is your share (limits.streams). Close one."
@@ -80,6 +93,7 @@ impl Stock {
             Kind::Bytes => "The server is short of memory (limits.memory_bytes). Ask for less.",
             Kind::Requests => "The server has too many requests open (http.connections.max).",
             Kind::Streams => "The server has too many streams open (http.connections.max).",
+            Kind::BusySessions => "The server has too many busy sessions (http.sessions.max).",
         }))
     }
 }

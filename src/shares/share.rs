@@ -19,6 +19,8 @@ pub(crate) struct Share(Arc<Account>);
 struct Account {
     id: u64,
     held: [AtomicUsize; KINDS],
+    /// How many of its calls wait in a queue.
+    waiting: AtomicUsize,
     stocks: Arc<[Stock; KINDS]>,
     /// Absent in the server's own share, which only the totals bound.
     server: Option<Share>,
@@ -38,7 +40,8 @@ impl Share {
     fn new(stocks: Arc<[Stock; KINDS]>, server: Option<Self>) -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(0);
         let id = NEXT.fetch_add(1, Relaxed);
-        Self(Arc::new(Account { id, held: Default::default(), stocks, server }))
+        let (held, waiting) = Default::default();
+        Self(Arc::new(Account { id, held, waiting, stocks, server }))
     }
 
     /// The share of the caller whose request this task serves. Work that serves no request, such
@@ -82,6 +85,15 @@ impl Share {
         Held { share: self.clone(), kind, own: 0, total: 0 }
     }
 
+    /// Whether any of the caller's calls waits in a queue.
+    pub(crate) fn is_waiting(&self) -> bool {
+        self.waiting().load(Relaxed) > 0
+    }
+
+    pub(super) fn waiting(&self) -> &AtomicUsize {
+        &self.0.waiting
+    }
+
     pub(super) fn stock(&self, kind: Kind) -> &Stock {
         &self.0.stocks[kind as usize]
     }
@@ -121,9 +133,12 @@ impl Held {
     }
 
     /// Holds `more` of something that callers have in common, and that the total already counts.
-    pub(crate) fn grow_in_common(&mut self, more: usize) -> Result<(), Error> {
-        let (own, _) = self.add(more, 0);
-        self.check_own(own).inspect_err(|_| self.remove(more, 0))
+    pub(super) fn force_in_common(&mut self, more: usize) {
+        self.add(more, 0);
+    }
+
+    pub(crate) fn amount(&self) -> usize {
+        self.own
     }
 
     /// Holds `more` whatever the quota, for what it is too late to refuse.

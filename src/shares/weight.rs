@@ -68,6 +68,32 @@ pub(crate) fn of_object(object: &Object) -> usize {
     held + if object.is_empty() { 0 } else { object.len().max(3).next_power_of_two() * KEY }
 }
 
+/// What an object grows by with one more member.
+pub(crate) fn of_member(key: &str, value: &Value) -> usize {
+    ITEM + KEY + of_text(key) + of_value(value)
+}
+
+/// Whether `object` is about `bytes` long as text or less. It looks no further than that.
+pub(super) fn is_within(object: &Object, mut bytes: usize) -> bool {
+    fn spend(left: &mut usize, bytes: usize) -> Option<()> {
+        left.checked_sub(bytes + 8).map(|rest| *left = rest)
+    }
+    fn members(object: &Object, left: &mut usize) -> Option<()> {
+        object
+            .iter()
+            .try_for_each(|(key, value)| spend(left, key.len()).and_then(|()| walk(value, left)))
+    }
+    fn walk(value: &Value, left: &mut usize) -> Option<()> {
+        spend(left, value.as_str().map_or(0, str::len))?;
+        match value {
+            Value::Array(items) => items.iter().try_for_each(|item| walk(item, left)),
+            Value::Object(object) => members(object, left),
+            _ => Some(()),
+        }
+    }
+    members(object, &mut bytes).is_some()
+}
+
 /// An allocation has a header, and is rounded up.
 fn of_text(text: &str) -> usize {
     text.len() + 24

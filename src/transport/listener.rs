@@ -8,20 +8,19 @@ use std::{
     time::Duration,
 };
 
-use axum::{body::Body, extract::Request};
-use http_body_util::BodyExt;
-use hyper::{body::Incoming, server::conn::http1, service::service_fn};
+use hyper::{server::conn::http1, service::service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     net::{TcpListener, TcpStream},
     task::JoinSet,
 };
+use tokio_util::sync::CancellationToken;
 
 use super::{
-    connections::{Connection, Connections, Impatient},
-    edge::Site,
-    visitor::network_of,
+    http::{Chain, Connection, Connections, Edge, WriteTimeout, network_of},
+    mcp::{self, Mcp},
+    oauth, ops, plain,
 };
 use crate::{config::Problem, gate::Gate};
 
@@ -32,7 +31,8 @@ const LARGEST_HEAD: usize = 64 << 10;
 pub struct Listener {
     socket: TcpListener,
     address: SocketAddr,
-    site: Arc<Site>,
+    chain: Arc<Chain>,
+    mcp: Arc<Mcp>,
     /// The server lives as long as its listener does.
     _owner: Box<dyn Send + Sync>,
 }
@@ -49,7 +49,19 @@ impl Listener {
         };
         let socket = TcpListener::bind(address).await.map_err(refuse)?;
         let address = socket.local_addr().map_err(refuse)?;
-        Ok(Self { socket, address, site: Arc::new(Site::new(gate, address)), _owner: owner })
+        let snapshot = gate.snapshot();
+        let (most, wanted) = (snapshot.most_connections, snapshot.settings().http.connections.max);
+        if most < wanted.get() {
+            tracing::warn!(
+                "The limit on open files leaves room for {most} connections, and \
+                 http.connections.max is {wanted}. Raise `ulimit -n` to have them all."
+            );
+        }
+        let mcp = Arc::new(Mcp::new(&gate));
+        let routes = [mcp::routes(&mcp), plain::routes(), oauth::routes(), ops::routes(&mcp)];
+        let (edge, routes) =
+            (Arc::new(Edge::new(gate, address)), routes.into_iter().flatten().collect());
+        Ok(Self { socket, address, chain: Arc::new(Chain { edge, routes }), mcp, _owner: owner })
     }
 
     /// The address that was opened, with its real port where 0 was asked for.
@@ -60,10 +72,8 @@ impl Listener {
     /// Serves until `shutdown` completes. Then it stops accepting, and gives the calls in flight
     /// `http.connections.drain` to finish.
     pub async fn serve(self, shutdown: impl Future<Output = ()> + Send) {
-        let edge = &self.site.edge;
-        let settings = &edge.settings().http.connections;
-        let mut table = Connections::new(settings.max.get());
-        let (mut shutdown, mut upkeep) = (pin!(shutdown), pin!(edge.sessions.keep_up()));
+        let (edge, mcp, mut table) = (&self.chain.edge, &self.mcp, Connections::default());
+        let (mut shutdown, mut upkeep) = (pin!(shutdown), pin!(mcp.sessions.keep_up()));
         let mut tasks = JoinSet::new();
         loop {
             let accepted = tokio::select! {
@@ -75,13 +85,16 @@ impl Listener {
                 }
                 accepted = self.socket.accept() => accepted,
             };
-            match accepted.map(|(stream, peer)| (stream, peer, table.admit(network_of(peer.ip()))))
+            let most = edge.gate.snapshot().most_connections;
+            match accepted
+                .map(|(stream, peer)| (stream, peer, table.admit(network_of(peer.ip()), most)))
             {
                 Ok((stream, peer, Some(connection))) => {
                     edge.connections.fetch_add(1, Ordering::Relaxed);
-                    tasks.spawn(converse(Arc::clone(&self.site), stream, peer, connection));
+                    let (chain, closing) = (Arc::clone(&self.chain), mcp.closing.clone());
+                    tasks.spawn(converse(chain, closing, stream, peer, connection));
                 }
-                Ok(_) => edge.gate.recorder.refused("connections"),
+                Ok(_) => edge.gate.metrics.count_refusal("connections"),
                 Err(error) => {
                     // Most likely out of file descriptors, which takes a moment to pass.
                     tracing::warn!(%error, "cannot accept a connection");
@@ -91,33 +104,33 @@ impl Listener {
         }
 
         drop(self.socket);
-        edge.mcp.closing.cancel();
+        mcp.closing.cancel();
         let finished = async {
             while tasks.join_next().await.is_some() {}
-            edge.mcp.detached.close();
-            edge.mcp.detached.wait().await;
+            mcp.detached.close();
+            mcp.detached.wait().await;
         };
-        if tokio::time::timeout(settings.drain.0, finished).await.is_err() {
+        let drain = edge.gate.snapshot().settings().http.connections.drain.0;
+        if tokio::time::timeout(drain, finished).await.is_err() {
             tracing::warn!("calls were still in flight after http.connections.drain");
         }
         tasks.shutdown().await;
+        edge.gate.snapshot().sinks.flush().await;
     }
 }
 
-async fn converse(site: Arc<Site>, stream: TcpStream, peer: SocketAddr, state: Arc<Connection>) {
-    let timeout = site.edge.settings().http.connections.timeout.0;
+async fn converse(
+    chain: Arc<Chain>,
+    closing: CancellationToken,
+    stream: TcpStream,
+    peer: SocketAddr,
+    state: Arc<Connection>,
+) {
+    let timeout = chain.edge.gate.snapshot().settings().http.connections.timeout.0;
     stream.set_nodelay(true).ok();
-    let mut socket = Impatient::new(stream, timeout);
-    let service = service_fn(|request: Request<Incoming>| async {
-        let busy = state.busy();
-        let response = site.answer(peer, request.map(Body::new)).await;
-        // The connection is busy until the body has gone, which for a stream is much later.
-        Ok::<_, Infallible>(response.map(|body| {
-            body.map_err(move |error| {
-                let _ = &busy;
-                error
-            })
-        }))
+    let mut socket = WriteTimeout::new(stream, timeout);
+    let service = service_fn(|request| async {
+        Ok::<_, Infallible>(chain.answer(&state, peer.ip(), request).await)
     });
     {
         // The time for a request's head also runs while the connection is idle.
@@ -130,7 +143,7 @@ async fn converse(site: Arc<Site>, stream: TcpStream, peer: SocketAddr, state: A
             biased;
             _ = &mut conversation => {}
             () = state.evicted.cancelled() => return,
-            () = site.edge.mcp.closing.cancelled() => {
+            () = closing.cancelled() => {
                 conversation.as_mut().graceful_shutdown();
                 conversation.await.ok();
                 return;

@@ -3,33 +3,38 @@
 use std::sync::{Arc, atomic::Ordering};
 
 use axum::{
-    Json, Router,
-    extract::State,
-    http::{StatusCode, header::CONTENT_TYPE},
-    response::IntoResponse,
-    routing::get,
+    Json,
+    http::{Method, StatusCode, header::CONTENT_TYPE},
+    response::{IntoResponse, Response},
 };
 use serde_json::json;
 
-use super::edge::Edge;
-use crate::gate::Visitor;
+use super::{
+    http::{Head, PROBES, Request, Route},
+    mcp::Mcp,
+};
+use crate::{shares::Kind, telemetry::Report};
 
-/// These are asked by address and from any page, so they skip the Host and Origin checks.
-pub(super) const PROBES: [&str; 2] = ["/health", "/ready"];
-
-pub(super) fn routes() -> Router<Arc<Edge>> {
-    let probes = PROBES.iter().fold(Router::new(), |routes, path| routes.route(path, get(health)));
-    probes.route("/metrics", get(metrics))
+pub(super) fn routes(mcp: &Arc<Mcp>) -> Vec<Route> {
+    let probes = PROBES.map(|path| {
+        let mcp = Arc::clone(mcp);
+        Route::open(path, move |head| health(&mcp, head))
+    });
+    probes
+        .into_iter()
+        .chain([Route::door_with(mcp, Method::GET, "/metrics", "ops", metrics)])
+        .collect()
 }
 
-async fn health(State(edge): State<Arc<Edge>>) -> impl IntoResponse {
-    let (code, status) = match edge.mcp.closing.is_cancelled() {
+fn health(mcp: &Mcp, head: &Head) -> Response {
+    let edge = &head.edge;
+    let (code, status) = match mcp.closing.is_cancelled() {
         true => (StatusCode::SERVICE_UNAVAILABLE, "draining"),
         false => (StatusCode::OK, "ok"),
     };
     let mut body = json!({
         "status": status,
-        "version": edge.settings().server.version,
+        "version": head.settings().server.version,
         "activeConnections": edge.connections.load(Ordering::Relaxed),
         "timestamp": format!("{:.3}", jiff::Timestamp::now()),
     });
@@ -37,10 +42,27 @@ async fn health(State(edge): State<Arc<Edge>>) -> impl IntoResponse {
     if let Some(is_up) = edge.gate.cluster.redis_is_up() {
         body["redis"] = if is_up { "up" } else { "down" }.into();
     }
-    (code, Json(body))
+    (code, Json(body)).into_response()
 }
 
-async fn metrics(State(edge): State<Arc<Edge>>, _: Visitor) -> impl IntoResponse {
-    let text = edge.gate.recorder.render(edge.sessions.len(), edge.gate.cluster.redis_is_up());
-    ([(CONTENT_TYPE, "text/plain; version=0.0.4")], text)
+async fn metrics(mcp: Arc<Mcp>, Request { head, context, .. }: Request) -> impl IntoResponse {
+    let ticket = Arc::clone(&context.ticket);
+    let write = move || {
+        let gate = &head.edge.gate;
+        let report = Report {
+            metrics: &gate.metrics,
+            reader: &context.caller,
+            catalog: &head.snapshot.catalog,
+            sessions: mcp.sessions.len(),
+            held_bytes: gate.ledger.held(Kind::Bytes),
+            redis_is_up: gate.cluster.redis_is_up(),
+            has_audit: head.snapshot.sinks.has_audit(),
+        };
+        report.to_string()
+    };
+    // Thousands of tools make megabytes of text.
+    let text = ticket.share.compute(usize::MAX, write).await;
+    let mut held = ticket.share.nothing(Kind::Bytes);
+    held.force(text.len());
+    ([(CONTENT_TYPE, "text/plain; version=0.0.4")], held.carry(text))
 }

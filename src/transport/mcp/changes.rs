@@ -5,11 +5,16 @@ use std::{collections::BTreeSet, sync::Arc};
 use serde_json::{Value, json};
 use tokio::sync::{broadcast, watch};
 
-use super::{line::Outbox, message::notification};
-use crate::{catalog::Catalog, gate::Gate, model::Caller};
+use super::{message::notification, outbox::Outbox};
+use crate::{
+    catalog::{Catalog, is_visible},
+    gate::{Gate, Snapshot},
+    model::Caller,
+};
 
-/// How many resources one client may subscribe to.
+/// How many resources one client may subscribe to, and how long their URIs may be together.
 pub(super) const MOST_SUBSCRIPTIONS: usize = 256;
+const LONGEST_SUBSCRIPTIONS: usize = 64 << 10;
 
 /// The lists that a client can follow.
 pub(super) const LISTS: [&str; 3] = ["tools", "prompts", "resources"];
@@ -17,16 +22,16 @@ pub(super) const LISTS: [&str; 3] = ["tools", "prompts", "resources"];
 pub(super) struct Changes {
     caller: Arc<Caller>,
     seen: Arc<Catalog>,
-    catalogs: watch::Receiver<Arc<Catalog>>,
+    snapshots: watch::Receiver<Arc<Snapshot>>,
     updates: broadcast::Receiver<String>,
 }
 
 impl Changes {
     /// Every change from now on.
     pub(super) fn new(gate: &Gate, caller: Arc<Caller>) -> Self {
-        let mut catalogs = gate.catalogs.subscribe();
-        let seen = Arc::clone(&catalogs.borrow_and_update());
-        Self { caller, seen, catalogs, updates: gate.updates.subscribe() }
+        let mut snapshots = gate.snapshots.subscribe();
+        let seen = Arc::clone(&snapshots.borrow_and_update().catalog);
+        Self { caller, seen, snapshots, updates: gate.updates.subscribe() }
     }
 
     /// Sends notices, each with `params`, until the client has gone.
@@ -39,7 +44,7 @@ impl Changes {
     ) {
         loop {
             let (changed, updated) = tokio::select! {
-                Ok(()) = self.catalogs.changed() => self.compare(subscriptions()),
+                Ok(()) = self.snapshots.changed() => self.compare(subscriptions()),
                 update = self.updates.recv() => {
                     let mut uris = subscriptions();
                     // A client that has fallen behind is told of them all.
@@ -56,31 +61,21 @@ impl Changes {
                 notification("resources/updated", params)
             });
             for notice in changed.chain(updated).collect::<Vec<_>>() {
-                outbox.send(notice).await.ok();
+                outbox.send(notice).await;
             }
         }
     }
 
     /// The lists that differ from those last seen, and those of `uris` that do.
     fn compare(&mut self, mut uris: BTreeSet<String>) -> (Vec<&'static str>, BTreeSet<String>) {
-        fn differ<'a, T: 'a>(
-            old: impl Iterator<Item = &'a Arc<T>>,
-            new: impl Iterator<Item = &'a Arc<T>>,
-        ) -> bool {
-            !old.map(Arc::as_ptr).eq(new.map(Arc::as_ptr))
-        }
-        let (caller, new) = (&*self.caller, Arc::clone(&self.catalogs.borrow_and_update()));
+        let (caller, new) =
+            (&*self.caller, Arc::clone(&self.snapshots.borrow_and_update().catalog));
         let old = std::mem::replace(&mut self.seen, Arc::clone(&new));
-        let differences = [
-            differ(old.tools(caller), new.tools(caller)),
-            differ(old.prompts(caller), new.prompts(caller)),
-            differ(old.resources(caller), new.resources(caller))
-                || differ(old.templates(caller), new.templates(caller)),
-        ];
+        let (before, after) = (editions(&old, caller), editions(&new, caller));
+        let differences = before.into_iter().zip(after).map(|(before, after)| before != after);
         let visible = |catalog: &Catalog, uri: &str| {
-            let entry =
-                catalog.resource(uri).filter(|(it, _)| caller.may_use(&it.spec.policy.scopes));
-            entry.map(|(entry, _)| Arc::as_ptr(entry))
+            let entry = catalog.resource(uri).filter(|(it, _)| is_visible(caller, &it.spec.policy));
+            entry.map(|(entry, _)| entry.edition)
         };
         uris.retain(|uri| visible(&old, uri) != visible(&new, uri));
         let lists = LISTS.into_iter().zip(differences).filter(|(_, differs)| *differs);
@@ -91,5 +86,21 @@ impl Changes {
 /// Whether `caller` may hear of `uri`. A resource that does not exist yet may come.
 pub(super) fn may_follow(catalog: &Catalog, caller: &Caller, uri: &str) -> bool {
     uri.len() <= 2048
-        && catalog.resource(uri).is_none_or(|(it, _)| caller.may_use(&it.spec.policy.scopes))
+        && catalog.resource(uri).is_none_or(|(it, _)| is_visible(caller, &it.spec.policy))
+}
+
+/// Whether a client that has subscribed to `uris` may add `uri`.
+pub(super) fn has_room(uris: &BTreeSet<String>, uri: &str) -> bool {
+    let length = uris.iter().map(String::len).sum::<usize>() + uri.len();
+    uris.len() < MOST_SUBSCRIPTIONS && length <= LONGEST_SUBSCRIPTIONS
+}
+
+/// What `caller` sees of each of the [`LISTS`].
+fn editions<'a>(catalog: &'a Catalog, caller: &'a Caller) -> [Vec<(u64, &'a String)>; 3] {
+    let resources = catalog.resources(caller).chain(catalog.templates(caller));
+    [
+        catalog.tools(caller).map(|it| (it.edition, &it.listing)).collect(),
+        catalog.prompts(caller).map(|it| (it.edition, &it.listing)).collect(),
+        resources.map(|it| (it.edition, &it.listing)).collect(),
+    ]
 }

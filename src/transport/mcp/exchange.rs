@@ -1,8 +1,8 @@
 //! One request, from either transport, and its reply.
 
-use std::{
-    collections::BTreeSet,
-    sync::{Arc, OnceLock},
+use std::sync::{
+    Arc, OnceLock,
+    atomic::{AtomicBool, Ordering},
 };
 
 use rmcp::{
@@ -11,18 +11,22 @@ use rmcp::{
         CallToolRequest, CallToolRequestParams, ClientRequest, MetaObject, RequestId,
         RequestMetaObject, ServerResult,
     },
-    service::RequestContext,
+    service,
 };
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{
     Mcp,
-    changes::{self, Changes, MOST_SUBSCRIPTIONS},
-    line::Outbox,
-    message::{Params, Reply, Request, notification},
+    listen::Listening,
+    message::{Params, Reply, Request},
+    outbox::Outbox,
     session::Session,
 };
-use crate::{gate::Visitor, model::Error};
+use crate::{
+    gate::RequestContext,
+    model::{Error, Object},
+    shares::compute_on,
+};
 
 /// The methods that are served. rmcp takes one with wrong parameters for somebody's extension.
 const METHODS: [&str; 9] = [
@@ -41,7 +45,7 @@ const LEGACY_METHODS: [&str; 3] =
 
 pub(super) struct Exchange {
     pub(super) mcp: Arc<Mcp>,
-    pub(super) visitor: Visitor,
+    pub(super) context: RequestContext,
     pub(super) door: Door,
     pub(super) session: Option<Arc<Session>>,
     pub(super) outbox: Option<Outbox>,
@@ -51,7 +55,7 @@ pub(super) struct Exchange {
 pub(super) enum Door {
     Http,
     Stdio,
-    /// Stdio with JWT on. A visitor with no valid token may list and nothing else.
+    /// Stdio with JWT on. A caller with no valid token may list and nothing else.
     StdioWithTokens {
         is_signed_in: bool,
     },
@@ -64,32 +68,44 @@ pub(super) struct Handler {
     /// The name of a list, and its entries in JSON. rmcp is given the page without them.
     pub(super) entries: OnceLock<(&'static str, String)>,
     pub(super) refusal: OnceLock<Error>,
+    /// Whether the call has been recorded, or has reached the gate, which will do that.
+    pub(super) is_recorded: AtomicBool,
 }
 
 impl Exchange {
     pub(super) async fn answer(self, request: Box<Request>) -> Reply {
-        let (is_modern, Request { id, method, params }) = (request.is_modern(), *request);
-        let handler = Handler {
-            exchange: self,
-            is_modern,
-            entries: OnceLock::new(),
-            refusal: OnceLock::new(),
-        };
+        let (is_modern, subject) = (request.is_modern(), request.subject());
+        let Request { id, method, params } = *request;
+        let (entries, refusal, is_recorded) = Default::default();
+        let handler = Handler { exchange: self, is_modern, entries, refusal, is_recorded };
         if is_modern && method == "subscriptions/listen" {
             return Box::pin(handler.listen_for_changes(id, params)).await;
         }
-        let result = handler.dispatch(&id, &method, params).await;
-        let mut reply = match &result {
-            Ok(result) => Reply::result(&id, result),
-            Err(error) => Reply::error(Some(&id), error.clone()),
-        };
-        if let Some((name, entries)) = handler.entries.get()
-            && let Some(at) = reply.json.rfind(&format!("\"{name}\":[]"))
+        let result = handler.dispatch(&id, method, params).await;
+        let Handler { exchange: Exchange { context, .. }, entries, refusal, is_recorded, .. } =
+            handler;
+        if let (Err(error), Some((action, name))) = (&result, subject)
+            && !is_recorded.load(Ordering::Relaxed)
         {
-            reply.json.insert_str(at + name.len() + "\"\":[".len(), entries);
+            context.refused(action, &name, &Error::invalid_arguments(&*error.message)).await;
         }
-        reply.refusal = handler.refusal.into_inner();
-        reply
+
+        let ticket = Arc::clone(&context.ticket);
+        let keep = move |mut json: Vec<u8>, own| {
+            if let Some((name, entries)) = entries.into_inner() {
+                let empty = format!("\"{name}\":[]");
+                let found = json.windows(empty.len()).rposition(|it| it == empty.as_bytes());
+                if let Some(at) = found.map(|start| start + empty.len() - 1) {
+                    json.splice(at..at, entries.into_bytes());
+                }
+            }
+            ticket.keep(json, own)
+        };
+        let write = move || match result {
+            Ok(result) => Reply::result(&id, &result, keep),
+            Err(error) => Reply::error(Some(&id), error),
+        };
+        Reply { refusal: refusal.into_inner(), ..context.ticket.write(write).await }
     }
 }
 
@@ -97,77 +113,60 @@ impl Handler {
     async fn dispatch(
         &self,
         id: &RequestId,
-        method: &str,
+        method: String,
         mut params: Params,
     ) -> Result<ServerResult, ErrorData> {
-        let mut context = RequestContext::new(id.clone(), self.exchange.mcp.peer.clone());
+        let mut context = service::RequestContext::new(id.clone(), self.exchange.mcp.peer.clone());
         context.meta = RequestMetaObject(MetaObject(std::mem::take(&mut params.meta)));
-        let request = typed(method, params, self.is_modern)?;
+        let request = match plain_call(&method, &mut params) {
+            Some(call) => call,
+            None => Box::pin(self.parse(method, params)).await?,
+        };
         self.handle_request(request, context).await
     }
 
+    /// rmcp tries each kind of request in turn, on a copy of its own.
+    async fn parse(&self, method: String, params: Params) -> Result<ClientRequest, ErrorData> {
+        let Params { name, arguments, rest: mut params, .. } = params;
+        params.extend(name.map(|name| ("name".to_owned(), name)));
+        params.extend(arguments.map(|arguments| ("arguments".to_owned(), arguments)));
+        let (share, is_modern) = (&self.exchange.context.ticket.share, self.is_modern);
+        share.scope(compute_on(params, move |params| typed(&method, params, is_modern))).await
+    }
+
     /// Streams change notices to a modern client, until it leaves or the server stops.
-    async fn listen_for_changes(&self, id: RequestId, params: Params) -> Reply {
-        let Params { meta, rest: params, .. } = params;
-        let Exchange { mcp, visitor, outbox, .. } = &self.exchange;
+    async fn listen_for_changes(self, id: RequestId, params: Params) -> Reply {
+        let Params { meta, rest: wanted, .. } = { params };
         // rmcp's own listening needs its own transport. Its check of `_meta` is the same for all.
-        if let Err(error) =
-            self.dispatch(&id, "server/discover", Params { meta, ..Params::default() }).await
-        {
+        let discover = Params { meta, ..Params::default() };
+        if let Err(error) = self.dispatch(&id, "server/discover".to_owned(), discover).await {
             return Reply::error(Some(&id), error);
         }
-        let Some(outbox) = outbox else {
-            return Reply::invalid(
-                Some(&id),
-                "Listening needs a stream. Accept text/event-stream.",
-            );
-        };
-        let changes = Changes::new(&mcp.gate, Arc::clone(&visitor.caller));
-        let wanted = params.get("notifications").unwrap_or(&Value::Null);
-        let mut agreed = json!({});
-        let lists: Vec<_> = (changes::LISTS.into_iter())
-            .filter(|list| wanted[format!("{list}ListChanged")] == true)
-            .inspect(|list| agreed[format!("{list}ListChanged")] = true.into())
-            .collect();
-        let uris = wanted["resourceSubscriptions"].as_array().into_iter().flatten();
-        let uris: BTreeSet<_> = (uris.filter_map(Value::as_str))
-            .filter(|uri| changes::may_follow(&mcp.gate.catalog(), &visitor.caller, uri))
-            .take(MOST_SUBSCRIPTIONS)
-            .map(str::to_owned)
-            .collect();
-        if !uris.is_empty() {
-            agreed["resourceSubscriptions"] = json!(uris);
+        let Exchange { mcp, context, outbox, .. } = self.exchange;
+        match Listening::begin(&mcp.gate, context, id, wanted, outbox) {
+            Ok(listening) => listening.until(&mcp.closing).await,
+            Err(reply) => *reply,
         }
-
-        let meta = json!({"io.modelcontextprotocol/subscriptionId": id});
-        let params = json!({"_meta": meta, "notifications": agreed});
-        outbox.send(notification("subscriptions/acknowledged", params)).await.ok();
-        let tell = changes.tell(outbox, &lists, || uris.clone(), json!({"_meta": meta}));
-        mcp.closing.run_until_cancelled(tell).await;
-        Reply::result(&id, &json!({"resultType": "complete", "_meta": meta}))
     }
 }
 
-fn typed(method: &str, params: Params, is_modern: bool) -> Result<ClientRequest, ErrorData> {
-    let Params { name, arguments, rest: mut params, .. } = params;
-    match (name, arguments) {
-        // rmcp tries each kind of request in turn, which costs more than most tools do.
-        (Some(Value::String(name)), arguments @ (None | Some(Value::Object(_))))
-            if method == "tools/call" && params.is_empty() =>
-        {
-            let mut call = CallToolRequestParams::new(name);
-            if let Some(Value::Object(arguments)) = arguments {
-                call.arguments = Some(arguments);
-            }
-            return Ok(CallToolRequest::new(call).into());
-        }
-        (name, arguments) => {
-            params.extend(name.map(|name| ("name".to_owned(), name)));
-            params.extend(arguments.map(|arguments| ("arguments".to_owned(), arguments)));
-        }
-    }
+/// The usual call of a tool, without rmcp's parsing, which costs more than most tools do.
+fn plain_call(method: &str, params: &mut Params) -> Option<ClientRequest> {
+    let is_plain = method == "tools/call"
+        && params.rest.is_empty()
+        && params.arguments.as_ref().is_none_or(Value::is_object);
+    let Some(Value::String(name)) = params.name.as_mut().filter(|_| is_plain) else { return None };
+    let mut call = CallToolRequestParams::new(std::mem::take(name));
+    call.arguments = params.arguments.as_mut().and_then(Value::as_object_mut).map(std::mem::take);
+    Some(CallToolRequest::new(call).into())
+}
+
+fn typed(method: &str, params: Object, is_modern: bool) -> Result<ClientRequest, ErrorData> {
     let is_served = METHODS.contains(&method) || (!is_modern && LEGACY_METHODS.contains(&method));
-    match serde_json::from_value(json!({"method": method, "params": params})) {
+    match serde_json::from_value(Value::from_iter([
+        ("method", method.into()),
+        ("params", Value::Object(params)),
+    ])) {
         Ok(ClientRequest::CustomRequest(_)) | Err(_) if is_served => {
             let message = format!("The params of {method} are incomplete or of the wrong type.");
             Err(ErrorData::invalid_params(message, None))

@@ -2,37 +2,37 @@
 
 #![expect(deprecated, reason = "legacy clients still use logging and subscriptions")]
 
-use std::{borrow::Cow, sync::Arc};
+use std::{
+    borrow::Cow,
+    sync::{Arc, atomic::Ordering},
+};
 
-use rmcp::{ErrorData, RoleServer, ServerHandler, model::*, service::RequestContext};
-use serde::{Serialize, de::DeserializeOwned};
+use rmcp::{ErrorData, RoleServer, ServerHandler, model::*, service};
 use serde_json::{Value, json};
 
 use super::{
-    changes::{MOST_SUBSCRIPTIONS, may_follow},
+    changes::{MOST_SUBSCRIPTIONS, has_room, may_follow},
+    channel::{Asking, McpChannel},
+    errors::{Outcome, convert},
     exchange::{Door, Handler},
-    line::{Asking, Line},
-    message::{CAPABILITIES_KEY, member},
+    message::{CAPABILITIES_KEY, LONGEST_ID, member},
     question::Abilities,
     replay::Replay,
-    session::Wishes,
-    stdio::with_token_argument,
+    session::SessionState,
+    token_argument,
 };
 use crate::{
     catalog::Catalog,
-    gate::{Completing, Gate, Visit},
-    model::{self as own, Caller, Detail, Error, ErrorKind, Level, Object},
+    gate::{Completing, Digest, Gate, Refused, RequestContext, digest},
+    model::{self as own, Caller, Error, ErrorKind, Level, Object},
+    telemetry::Action,
 };
 
-type Context = RequestContext<RoleServer>;
-type Outcome<T> = Result<T, ErrorData>;
-
-/// Some clients never ask for a second page, so a page holds any usual server whole.
-const PAGE: usize = 1000;
+type Context = service::RequestContext<RoleServer>;
 
 /// A request that may stop to ask the client something.
 struct Asked<'a> {
-    method: &'static str,
+    action: Action,
     name: &'a str,
     arguments: Object,
     state: Option<String>,
@@ -46,7 +46,20 @@ enum Ending<T> {
 
 impl ServerHandler for Handler {
     fn get_info(&self) -> InitializeResult {
-        self.exchange.mcp.info.clone()
+        let server = &self.exchange.context.snapshot.settings().server;
+        let capabilities = (ServerCapabilities::builder().enable_logging().enable_completions())
+            .enable_prompts()
+            .enable_prompts_list_changed()
+            .enable_resources()
+            .enable_resources_list_changed()
+            .enable_resources_subscribe()
+            .enable_tools()
+            .enable_tool_list_changed();
+        let mut info = InitializeResult::new(capabilities.build());
+        info.protocol_version = ProtocolVersion::LATEST_WITH_INITIALIZE;
+        info.server_info = Implementation::new(&server.name, &server.version);
+        info.instructions.clone_from(&server.instructions);
+        info
     }
 
     async fn initialize(
@@ -63,14 +76,14 @@ impl ServerHandler for Handler {
         context: Context,
     ) -> Outcome<CallToolResponse> {
         let asked = Asked {
-            method: "tools/call",
+            action: Action::Tool,
             name: &request.name,
             arguments: request.arguments.unwrap_or_default(),
             state: request.request_state,
             responses: request.input_responses,
         };
-        let call = |visit, arguments| self.gate().call(visit, &request.name, arguments);
-        let output = match self.visit(asked, &context, call).await? {
+        let call = |call, arguments| self.gate().call(call, &request.name, arguments);
+        let output = match self.pass(asked, &context, call).await? {
             Ending::Asks(questions) => return Ok(CallToolResponse::InputRequired(questions)),
             Ending::Done(Ok(output)) => output,
             Ending::Done(Err(error)) if self.is_protocol_error(&error) => {
@@ -96,19 +109,20 @@ impl ServerHandler for Handler {
         context: Context,
     ) -> Outcome<GetPromptResponse> {
         let asked = Asked {
-            method: "prompts/get",
+            action: Action::Prompt,
             name: &request.name,
             arguments: request.arguments.unwrap_or_default(),
             state: request.request_state,
             responses: request.input_responses,
         };
-        let get = |visit, arguments| self.gate().prompt(visit, &request.name, arguments);
-        match Box::pin(self.visit(asked, &context, get)).await? {
+        let get = |call, arguments| self.gate().prompt(call, &request.name, arguments);
+        match Box::pin(self.pass(asked, &context, get)).await? {
             Ending::Asks(questions) => Ok(GetPromptResponse::InputRequired(questions)),
             Ending::Done(result) => {
-                let (entry, messages) = result.map_err(|error| self.fail(error))?;
-                let result = json!({"description": entry.spec.description, "messages": messages});
-                convert(result).map(GetPromptResponse::Complete)
+                let (description, messages) = result.map_err(|error| self.fail(error))?;
+                let write =
+                    move || convert(json!({"description": description, "messages": messages}));
+                self.exchange.context.ticket.write(write).await.map(GetPromptResponse::Complete)
             }
         }
     }
@@ -119,18 +133,23 @@ impl ServerHandler for Handler {
         context: Context,
     ) -> Outcome<ReadResourceResponse> {
         let asked = Asked {
-            method: "resources/read",
+            action: Action::Resource,
             name: &request.uri,
             arguments: Object::new(),
             state: request.request_state,
             responses: request.input_responses,
         };
-        let read = |visit, _| self.gate().read(visit, &request.uri);
-        match Box::pin(self.visit(asked, &context, read)).await? {
+        let read = |call, _| self.gate().read(call, &request.uri);
+        match Box::pin(self.pass(asked, &context, read)).await? {
             Ending::Asks(questions) => Ok(ReadResourceResponse::InputRequired(questions)),
             Ending::Done(Ok(contents)) => {
-                let result = json!({"contents": [contents], "ttlMs": 0, "cacheScope": "private"});
-                convert(result).map(ReadResourceResponse::Complete)
+                let write = move || {
+                    let mut result: ReadResourceResult =
+                        convert(json!({"contents": [], "ttlMs": 0, "cacheScope": "private"}))?;
+                    result.contents.push(convert(contents)?);
+                    Ok(ReadResourceResponse::Complete(result))
+                };
+                self.exchange.context.ticket.write(write).await
             }
             Ending::Done(Err(error)) if error.kind() == ErrorKind::NotFound => {
                 let data = json!({"uri": request.uri});
@@ -147,7 +166,7 @@ impl ServerHandler for Handler {
     ) -> Outcome<ListToolsResult> {
         let catalog = self.catalog();
         let listings = catalog.tools(self.caller()).map(|entry| match self.exchange.door {
-            Door::StdioWithTokens { .. } => with_token_argument(entry).into(),
+            Door::StdioWithTokens { .. } => token_argument::listing(entry).into(),
             _ => Cow::from(&entry.listing),
         });
         self.page("tools", page, listings)
@@ -189,8 +208,10 @@ impl ServerHandler for Handler {
             _ => return Ok(CompleteResult::default()),
         };
         let (name, typed) = (&request.argument.name, &request.argument.value);
+        self.is_recorded.store(true, Ordering::Relaxed);
         let all =
-            self.gate().complete(self.caller(), of, name, typed).map_err(|it| self.fail(it))?;
+            Box::pin(self.gate().complete(self.exchange.context.for_call(None), of, name, typed));
+        let all = all.await.map_err(|error| self.fail(error))?;
         let values = &all[..all.len().min(CompletionInfo::MAX_VALUES)];
         let completion =
             json!({"values": values, "total": all.len(), "hasMore": all.len() > values.len()});
@@ -199,28 +220,28 @@ impl ServerHandler for Handler {
 
     async fn set_level(&self, request: SetLevelRequestParams, _: Context) -> Outcome<()> {
         let level = convert(request.level)?;
-        self.wish(|wishes| wishes.level = Some(level))
+        self.with_state(|state| state.level = Some(level))
     }
 
     async fn subscribe(&self, request: SubscribeRequestParams, _: Context) -> Outcome<()> {
-        if !may_follow(&self.catalog(), self.caller(), &request.uri) {
+        if !may_follow(self.catalog(), self.caller(), &request.uri) {
             let message =
                 "You cannot subscribe to that URI. List the resources to see what there is.";
             return Err(ErrorData::resource_not_found(message, None));
         }
-        self.wish(|wishes| {
-            if wishes.subscriptions.len() >= MOST_SUBSCRIPTIONS {
+        self.with_state(|state| {
+            if !has_room(&state.subscriptions, &request.uri) {
                 let message =
-                    format!("A client may have {MOST_SUBSCRIPTIONS} subscriptions. End one first.");
+                    format!("A client may have {MOST_SUBSCRIPTIONS} subscriptions, of 64 KiB in all. End one first.");
                 return Err(ErrorData::invalid_request(message, None));
             }
-            wishes.subscriptions.insert(request.uri);
+            state.subscriptions.insert(request.uri);
             Ok(())
         })?
     }
 
     async fn unsubscribe(&self, request: UnsubscribeRequestParams, _: Context) -> Outcome<()> {
-        self.wish(|wishes| wishes.subscriptions.retain(|uri| *uri != request.uri))
+        self.with_state(|state| state.subscriptions.retain(|uri| *uri != request.uri))
     }
 }
 
@@ -229,61 +250,68 @@ impl Handler {
         &self.exchange.mcp.gate
     }
 
-    fn catalog(&self) -> Arc<Catalog> {
-        self.gate().catalog()
+    fn catalog(&self) -> &Catalog {
+        &self.exchange.context.snapshot.catalog
     }
 
     fn caller(&self) -> &Caller {
-        &self.exchange.visitor.caller
+        &self.exchange.context.caller
     }
 
-    fn wish<T>(&self, change: impl FnOnce(&mut Wishes) -> T) -> Outcome<T> {
+    fn with_state<T>(&self, change: impl FnOnce(&mut SessionState) -> T) -> Outcome<T> {
         let session = self.exchange.session.as_ref();
         let session = session.ok_or(ErrorData::invalid_request("Send initialize first.", None))?;
-        Ok(session.with_wishes(change))
+        Ok(session.with_state(change))
     }
 
-    /// Goes through the gate with a line back to the client, until it is done or must ask.
-    async fn visit<T, Work: Future<Output = Result<T, Error>>>(
+    /// Goes through the gate with a way back to the client, until it is done or must ask.
+    async fn pass<T, Work: Future<Output = Result<T, Error>>>(
         &self,
         asked: Asked<'_>,
         context: &Context,
-        work: impl FnOnce(Arc<Visit>, Object) -> Work,
+        work: impl FnOnce(Arc<RequestContext>, Object) -> Work,
     ) -> Outcome<Ending<T>> {
-        let Asked { method, name, arguments, state, responses } = asked;
-        let (gate, exchange) = (self.gate(), &self.exchange);
-        let door = if exchange.door == Door::Http { "mcp" } else { "stdio" };
-        if exchange.door == (Door::StdioWithTokens { is_signed_in: false }) {
-            if method == "tools/call" {
-                gate.turn_away(door, name, None);
-            }
+        let Asked { action, name, mut arguments, state, responses } = asked;
+        let (gate, request) = (self.gate(), &self.exchange.context);
+        if self.exchange.door == (Door::StdioWithTokens { is_signed_in: false }) {
+            let refused =
+                Refused { caller: None, door: request.door, action, name, request_id: None };
+            self.is_recorded.store(true, Ordering::Relaxed);
+            refused.record(&request.snapshot, &Error::unauthenticated()).await;
             return Ok(Ending::Done(Err(Error::unauthenticated())));
         }
-        let subject = |arguments: &Object| json!([self.caller().key(), method, name, arguments]);
-        let asking = if self.is_modern {
-            let (state, responses) = (state.as_deref(), responses.unwrap_or_default());
-            let replay = Replay::resume(&gate.cluster, || subject(&arguments), state, responses);
-            Asking::Replay(replay.await.map_err(|error| self.fail(error))?.into())
-        } else {
-            Asking::Stream(exchange.session.clone())
+        let mut channel = self.channel(&context.meta);
+        let mut subject = Digest::default();
+        if self.is_modern {
+            if state.is_some() || channel.abilities != Abilities::default() {
+                let asks = json!([self.caller().key(), action.as_str(), name]);
+                (subject, arguments) =
+                    Box::pin(request.ticket.share.scope(digest(asks, arguments))).await;
+            }
+            let replay = Replay::resume(
+                &gate.cluster,
+                &subject,
+                state.as_deref(),
+                responses.unwrap_or_default(),
+            );
+            channel.asking = Asking::Replay(replay.await.map_err(|error| self.fail(error))?.into());
+        }
+        let channel = Arc::new(channel);
+        let call = request.for_call(Some(channel.clone()));
+        self.is_recorded.store(true, Ordering::Relaxed);
+        let Asking::Replay(replay) = &channel.asking else {
+            return Ok(Ending::Done(work(call, arguments).await));
         };
-        let line = Arc::new(self.line(&context.meta, asking));
-        let visit = Arc::new(Visit::new(exchange.visitor.clone(), door).with_client(line.clone()));
-        let Asking::Replay(replay) = &line.asking else {
-            return Ok(Ending::Done(work(visit, arguments).await));
-        };
-        let kept =
-            if line.abilities == Abilities::default() { Object::new() } else { arguments.clone() };
         tokio::select! {
             biased;
-            result = work(Arc::clone(&visit), arguments) => return Ok(Ending::Done(result)),
+            result = work(Arc::clone(&call), arguments) => return Ok(Ending::Done(result)),
             () = replay.stalled() => {}
         }
-        let patience = gate.config.settings.limits.answer_timeout.0;
-        let suspended = match visit.check_unwritten() {
-            Ok(()) => Box::pin(replay.suspend(&gate.cluster, subject(&kept), patience)).await,
+        let suspended = match call.conversation.check_unwritten() {
+            Ok(()) => Box::pin(replay.suspend(&gate.cluster, &subject, channel.patience)).await,
             Err(error) => Err(error),
         };
+        Box::pin(request.snapshot.sinks.flush()).await;
         Ok(match suspended {
             Ok((open, state)) => {
                 Ending::Asks(InputRequiredResult::new(Some(convert(open)?), Some(state)))
@@ -292,78 +320,30 @@ impl Handler {
         })
     }
 
-    fn line(&self, meta: &Object, asking: Asking) -> Line {
-        let outbox = self.exchange.outbox.clone();
-        let (abilities, level) = match &asking {
-            Asking::Replay(_) => (
+    /// A channel that asks on the stream, as a legacy client is asked.
+    fn channel(&self, meta: &Object) -> McpChannel {
+        let (outbox, session) = (self.exchange.outbox.clone(), self.exchange.session.clone());
+        let (abilities, level) = match &session {
+            _ if self.is_modern => (
                 Abilities::of(member(meta, CAPABILITIES_KEY)),
-                member(meta, "io.modelcontextprotocol/logLevel").and_then(|it| convert(it).ok()),
+                member(meta, "io.modelcontextprotocol/logLevel")
+                    .and_then(|it| serde::Deserialize::deserialize(it).ok()),
             ),
-            Asking::Stream(Some(session)) if outbox.is_some() => {
-                session.with_wishes(|it| (it.abilities, Some(it.level.unwrap_or(Level::Info))))
+            Some(session) if outbox.is_some() => {
+                session.with_state(|it| (it.abilities, Some(it.level.unwrap_or(Level::Info))))
             }
-            Asking::Stream(_) => (Abilities::default(), None),
+            _ => (Abilities::default(), None),
         };
-        let (gate, progress_token) =
-            (Arc::clone(self.gate()), member(meta, "progressToken").cloned());
-        Line { gate, outbox, progress_token, level, abilities, asking }
-    }
-
-    /// An empty page of the list `name`. Its entries are put in as the reply is written.
-    fn page<Page: DeserializeOwned>(
-        &self,
-        name: &'static str,
-        request: Option<PaginatedRequestParams>,
-        listings: impl Iterator<Item: AsRef<str>>,
-    ) -> Outcome<Page> {
-        let cursor = request.and_then(|request| request.cursor).filter(|it| !it.is_empty());
-        let start: usize = cursor.map_or(Ok(0), |cursor| cursor.parse()).map_err(|_| {
-            ErrorData::invalid_params("That is not one of this server's cursors. List again.", None)
-        })?;
-        let mut listings = listings.skip(start);
-        let page: Vec<_> = listings.by_ref().take(PAGE).collect();
-        let entries = page.iter().map(AsRef::as_ref).collect::<Vec<_>>().join(",");
-        self.entries.set((name, entries)).ok();
-        let next = listings.next().map(|_| (start + PAGE).to_string());
-        // What is listed depends on the caller, and may change at any moment.
-        convert(json!({name: [], "nextCursor": next, "ttlMs": 0, "cacheScope": "private"}))
-    }
-
-    /// Whether a failed call is the client's to deal with. Any other is the model's, as a result.
-    fn is_protocol_error(&self, error: &Error) -> bool {
-        match error.detail {
-            Detail::Scopes(_) => self.exchange.door == Door::Http,
-            Detail::Capability(_) => self.is_modern,
-            _ => error.kind() == ErrorKind::NotFound,
+        let is_token =
+            |it: &&Value| it.is_number() || it.as_str().is_some_and(|it| it.len() <= LONGEST_ID);
+        McpChannel {
+            gate: Arc::clone(self.gate()),
+            patience: self.exchange.context.snapshot.settings().limits.answer_timeout.0,
+            progress_token: member(meta, "progressToken").filter(is_token).cloned(),
+            asking: Asking::Stream(session),
+            outbox,
+            level,
+            abilities,
         }
     }
-
-    fn fail(&self, error: Error) -> ErrorData {
-        let message = error.message().to_owned();
-        match (error.kind(), &error.detail) {
-            (_, Detail::Capability(name)) if self.is_modern => {
-                let data = json!({"requiredCapabilities": {*name: {}}});
-                ErrorData::new(ErrorCode::MISSING_REQUIRED_CLIENT_CAPABILITY, message, Some(data))
-            }
-            (ErrorKind::NotFound | ErrorKind::InvalidArguments, _) => {
-                ErrorData::invalid_params(message, None)
-            }
-            (ErrorKind::Unauthenticated, _) => ErrorData::new(ErrorCode(401), message, None),
-            (ErrorKind::Forbidden, _) => {
-                self.refusal.set(error).ok();
-                ErrorData::new(ErrorCode(403), message, None)
-            }
-            _ => ErrorData::internal_error(message, None),
-        }
-    }
-}
-
-/// Our types and rmcp's have the same JSON form.
-fn convert<T: DeserializeOwned>(value: impl Serialize) -> Outcome<T> {
-    serde_json::to_value(value).and_then(serde_json::from_value).map_err(|error| {
-        ErrorData::internal_error(
-            format!("The server made something that MCP cannot carry: {error}."),
-            None,
-        )
-    })
 }

@@ -11,14 +11,17 @@ use rmcp::{
 use serde_json::{Value, json};
 
 use super::message::{Request, VERSION_KEY, is_legacy_version};
-use crate::catalog::{Catalog, Shape};
+use crate::{
+    catalog::{Access, Asker, Shape, access},
+    gate::RequestContext,
+};
 
 pub(super) const VERSION: &str = "mcp-protocol-version";
 
 pub(super) fn check(
     headers: &HeaderMap,
     request: &Request,
-    catalog: &Catalog,
+    context: &RequestContext,
 ) -> Result<(), ErrorData> {
     if !request.is_modern() {
         return check_legacy(headers, request);
@@ -32,7 +35,14 @@ pub(super) fn check(
         "prompts/get" => expect(headers, "mcp-name", request.params.name.as_ref()),
         "tools/call" => {
             expect(headers, "mcp-name", request.params.name.as_ref())?;
-            let entry = request.params.name.as_ref().and_then(|name| catalog.tool(name.as_str()?));
+            let entry = request
+                .params
+                .name
+                .as_ref()
+                .and_then(|name| context.snapshot.catalog.tool(name.as_str()?));
+            let entry = entry.filter(|it| {
+                access(&context.caller, Asker::Client, &it.spec.policy) != Access::Unknown
+            });
             entry.map_or(Ok(()), |it| {
                 check_mirrors(headers, &it.shape, request.params.arguments.as_ref())
             })

@@ -2,6 +2,7 @@
 
 use std::{borrow::Cow, fmt};
 
+use bytes::Bytes;
 use rmcp::{
     ErrorData,
     model::{ProtocolVersion, RequestId},
@@ -10,11 +11,18 @@ use serde::{
     Deserialize, Deserializer, Serialize,
     de::{MapAccess, Visitor},
 };
-use serde_json::{Value, json};
+use serde_json::{Value, json, value::RawValue};
 
-use crate::model::{Error, Object};
+use super::outbox::Text;
+use crate::{
+    model::{Error, Object},
+    telemetry::Action,
+};
 
 pub(super) const CAPABILITIES_KEY: &str = "io.modelcontextprotocol/clientCapabilities";
+/// A longer id or progress token is not repeated in notices, nor passed to other replicas.
+pub(super) const LONGEST_ID: usize = 1024;
+
 pub(super) const VERSION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
 
 pub(super) enum Message {
@@ -136,6 +144,28 @@ fn not_json(error: &dyn fmt::Display) -> Box<Reply> {
     Reply::error(None, ErrorData::parse_error(message, None)).into()
 }
 
+/// The id of a message that is too large to parse.
+pub(super) fn id_in(message: &[u8]) -> Option<RequestId> {
+    #[derive(Deserialize)]
+    struct Named<'a> {
+        #[serde(borrow)]
+        id: &'a RawValue,
+    }
+    let id = serde_json::from_slice::<Named<'_>>(message).ok()?.id.get();
+    request_id(serde_json::from_str(id.get(..id.len().min(LONGEST_ID))?).ok()?)
+}
+
+/// What a method asks of the gate.
+pub(super) fn action_of(method: &str) -> Option<Action> {
+    match method {
+        "tools/call" => Some(Action::Tool),
+        "prompts/get" => Some(Action::Prompt),
+        "resources/read" => Some(Action::Resource),
+        "completion/complete" => Some(Action::Completion),
+        _ => None,
+    }
+}
+
 fn request_id(id: Value) -> Option<RequestId> {
     match id {
         Value::String(text) => Some(RequestId::String(text.into())),
@@ -146,6 +176,14 @@ fn request_id(id: Value) -> Option<RequestId> {
 impl Request {
     pub(super) fn meta(&self, key: &str) -> Option<&Value> {
         member(&self.params.meta, key)
+    }
+
+    /// What it asks of the gate, and of which item, for the record of a refusal.
+    pub(super) fn subject(&self) -> Option<(Action, String)> {
+        let action = action_of(&self.method)?;
+        let name = self.params.name.as_ref().or_else(|| self.params.rest.get("uri"));
+        let name = name.and_then(Value::as_str).unwrap_or_default();
+        Some((action, name[..name.floor_char_boundary(64 << 10)].to_owned()))
     }
 
     pub(super) fn is_modern(&self) -> bool {
@@ -167,33 +205,48 @@ pub(super) fn is_legacy_version(version: &str) -> bool {
 
 /// A reply, and what HTTP needs to choose its status.
 pub(super) struct Reply {
-    pub(super) json: String,
+    pub(super) text: Text,
     pub(super) code: Option<i32>,
-    /// A failure that signing in could cure.
+    /// A failure that signing in or waiting could cure.
     pub(super) refusal: Option<Error>,
 }
 
 impl Reply {
-    pub(super) fn result(id: &RequestId, result: &impl Serialize) -> Self {
-        #[derive(Serialize)]
-        struct Success<'a, T> {
-            jsonrpc: &'static str,
-            id: &'a RequestId,
-            result: &'a T,
-        }
-        match serde_json::to_string(&Success { jsonrpc: "2.0", id, result }) {
-            Ok(json) => Self { json, code: None, refusal: None },
+    /// `keep` is given the JSON, and the length of its start, which has the id.
+    pub(super) fn result(
+        id: &RequestId,
+        result: &impl Serialize,
+        keep: impl FnOnce(Vec<u8>, usize) -> Text,
+    ) -> Self {
+        let write = || {
+            let mut json = Vec::with_capacity(256);
+            json.extend(br#"{"jsonrpc":"2.0","id":"#);
+            serde_json::to_writer(&mut json, id)?;
+            let start = json.len();
+            json.extend(br#","result":"#);
+            serde_json::to_writer(&mut json, result)?;
+            json.push(b'}');
+            Ok::<_, serde_json::Error>(keep(json, start))
+        };
+        match write() {
+            Ok(text) => Self { text, code: None, refusal: None },
             Err(error) => Self::error(Some(id), ErrorData::internal_error(error.to_string(), None)),
         }
     }
 
     pub(super) fn error(id: Option<&RequestId>, error: ErrorData) -> Self {
         let json = json!({"jsonrpc": "2.0", "id": id, "error": error}).to_string();
-        Self { json, code: Some(error.code.0), refusal: None }
+        Self { text: [json.into(), Bytes::new()], code: Some(error.code.0), refusal: None }
     }
 
-    pub(super) fn invalid(id: Option<&RequestId>, why: &'static str) -> Self {
-        Self::error(id, ErrorData::invalid_request(why, None))
+    pub(super) fn invalid(id: Option<&RequestId>, why: &str) -> Self {
+        Self::error(id, ErrorData::invalid_request(why.to_owned(), None))
+    }
+
+    /// The refusal of a request that is past its caller's share.
+    pub(super) fn past_share(id: Option<&RequestId>, error: Error) -> Self {
+        let data = ErrorData::new(rmcp::model::ErrorCode(429), error.message().to_owned(), None);
+        Self { refusal: Some(error), ..Self::error(id, data) }
     }
 }
 

@@ -16,6 +16,7 @@ use tokio::sync::{Notify, OnceCell};
 use super::question::{self, approval_is_void, approvals_are_down, fresh_id};
 use crate::{
     cluster::Cluster,
+    gate::Digest,
     model::{Answer, Error, Object, Question},
 };
 
@@ -54,7 +55,7 @@ impl Replay {
     /// `subject` is who asks for what, with which arguments. A state serves for no other.
     pub(super) async fn resume(
         cluster: &Cluster,
-        subject: impl FnOnce() -> Value,
+        subject: &Digest,
         state: Option<&str>,
         responses: BTreeMap<String, Value>,
     ) -> Result<Self, Error> {
@@ -62,7 +63,7 @@ impl Replay {
         let key = cluster.signing_key().await;
         let open = || {
             let (body, tag) = state.split_once('.')?;
-            hmac::verify(&*key?, &signed(subject(), body), &BASE64.decode(tag).ok()?).ok()?;
+            hmac::verify(&*key?, &signed(subject, body), &BASE64.decode(tag).ok()?).ok()?;
             serde_json::from_slice::<State>(&BASE64.decode(body).ok()?).ok()
         };
         let earlier = open().filter(|state| state.expires >= jiff::Timestamp::now().as_second());
@@ -139,7 +140,7 @@ impl Replay {
     pub(super) async fn suspend(
         &self,
         cluster: &Cluster,
-        subject: Value,
+        subject: &Digest,
         patience: Duration,
     ) -> Result<(Object, String), Error> {
         let Round { mut state, open, needs_nonce } = std::mem::take(&mut *self.round());
@@ -165,7 +166,6 @@ impl Replay {
     }
 }
 
-fn signed(mut subject: Value, body: &str) -> Vec<u8> {
-    subject.sort_all_objects();
-    format!("{subject}\n{body}").into_bytes()
+fn signed(subject: &Digest, body: &str) -> Vec<u8> {
+    [subject, body.as_bytes()].concat()
 }

@@ -16,7 +16,10 @@ use super::{
     message::Message,
     question::{Abilities, fresh_id},
 };
-use crate::model::Level;
+use crate::{
+    model::{Error, Level},
+    shares::{Held, Kind, Share},
+};
 
 #[derive(Default)]
 pub(super) struct Session {
@@ -27,29 +30,48 @@ pub(super) struct Session {
 
 #[derive(Default)]
 struct Inner {
-    wishes: Wishes,
+    state: SessionState,
     /// By a number of our own, since a careless client uses one id twice.
     calls: HashMap<u64, (RequestId, CancellationToken)>,
     next_call: u64,
+    /// Counts an HTTP session as busy for as long as it has calls.
+    busy: Option<Held>,
     questions: HashMap<String, oneshot::Sender<Result<Value, String>>>,
 }
 
 /// What a legacy client has said about itself. Replicas share this.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub(super) struct Wishes {
+pub(super) struct SessionState {
     pub(super) abilities: Abilities,
     pub(super) level: Option<Level>,
     pub(super) subscriptions: BTreeSet<String>,
 }
 
 impl Session {
-    pub(super) fn with_wishes<T>(&self, work: impl FnOnce(&mut Wishes) -> T) -> T {
-        work(&mut self.inner().wishes)
+    pub(super) fn with_state<T>(&self, work: impl FnOnce(&mut SessionState) -> T) -> T {
+        work(&mut self.inner().state)
     }
 
     /// Lists a request as in flight, until the result is dropped.
     pub(super) fn begin(self: &Arc<Self>, id: &RequestId) -> InFlight {
-        let (mut inner, cancelled) = (self.inner(), CancellationToken::new());
+        self.begin_in(&mut self.inner(), id)
+    }
+
+    /// As [`begin`](Self::begin), unless one more busy session is past `share`.
+    pub(super) fn begin_within(
+        self: &Arc<Self>,
+        share: &Share,
+        id: &RequestId,
+    ) -> Result<InFlight, Error> {
+        let mut inner = self.inner();
+        if inner.busy.is_none() {
+            inner.busy = Some(share.take(Kind::BusySessions, 1)?);
+        }
+        Ok(self.begin_in(&mut inner, id))
+    }
+
+    fn begin_in(self: &Arc<Self>, inner: &mut Inner, id: &RequestId) -> InFlight {
+        let cancelled = CancellationToken::new();
         inner.next_call += 1;
         let number = inner.next_call;
         inner.calls.insert(number, (id.clone(), cancelled.clone()));
@@ -105,7 +127,11 @@ impl InFlight {
 
 impl Drop for InFlight {
     fn drop(&mut self) {
-        self.session.inner().calls.remove(&self.number);
+        let mut inner = self.session.inner();
+        inner.calls.remove(&self.number);
+        if inner.calls.is_empty() {
+            inner.busy = None;
+        }
     }
 }
 

@@ -5,6 +5,7 @@
 use std::{
     cmp::Reverse,
     collections::HashMap,
+    pin::pin,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -16,21 +17,19 @@ use tokio_util::sync::CancellationToken;
 use super::{
     message::Message,
     question::fresh_id,
-    session::{Session, Wishes},
+    session::{Session, SessionState},
 };
 use crate::{
-    cluster::{Cluster, Shared},
-    config::settings::SessionSettings,
-    gate::{Gate, Visitor},
+    cluster::Shared,
+    gate::{Gate, RequestContext},
 };
 
 pub(in crate::transport) struct Sessions {
-    table: Mutex<HashMap<String, Held>>,
-    settings: SessionSettings,
-    cluster: Arc<Cluster>,
+    table: Mutex<HashMap<String, Entry>>,
+    gate: Arc<Gate>,
 }
 
-struct Held {
+struct Entry {
     session: Arc<Session>,
     /// The caller's key. Nobody else can use the session.
     owner: String,
@@ -43,10 +42,13 @@ struct Held {
 
 pub(super) enum Miss {
     Unknown,
+    /// Every session is busy.
     Full,
+    /// There is no room, but for a session of somebody who holds no more than this caller.
+    PastShare,
 }
 
-impl Held {
+impl Entry {
     fn is_listening(&self) -> bool {
         self.stream.as_ref().is_some_and(|stream| !stream.is_cancelled())
     }
@@ -56,7 +58,7 @@ impl Held {
     }
 }
 
-impl Drop for Held {
+impl Drop for Entry {
     fn drop(&mut self) {
         self.session.ended.cancel();
         self.session.cancel_all();
@@ -64,9 +66,8 @@ impl Drop for Held {
 }
 
 impl Sessions {
-    pub(in crate::transport) fn new(gate: &Gate) -> Self {
-        let settings = gate.config.settings.http.sessions.clone();
-        Self { table: Mutex::default(), settings, cluster: Arc::clone(&gate.cluster) }
+    pub(super) fn new(gate: &Arc<Gate>) -> Self {
+        Self { table: Mutex::default(), gate: Arc::clone(gate) }
     }
 
     pub(in crate::transport) fn len(&self) -> usize {
@@ -74,129 +75,126 @@ impl Sessions {
     }
 
     /// Opens a session, and gives its id.
-    pub(super) async fn open(&self, visitor: &Visitor, wishes: Wishes) -> Result<String, Miss> {
+    pub(super) async fn open(
+        &self,
+        context: &RequestContext,
+        state: SessionState,
+    ) -> Result<String, Miss> {
         let id = fresh_id();
-        let session = self.hold(&id, visitor, wishes)?;
-        self.share(&id, visitor, &session).await;
+        let session = self.hold(&id, context, state)?;
+        self.share(&id, context, &session).await;
         Ok(id)
     }
 
-    pub(super) async fn find(&self, id: &str, visitor: &Visitor) -> Result<Arc<Session>, Miss> {
-        match self.cluster.is_shared() {
-            true => Box::pin(self.find_shared(id, visitor)).await,
-            false => self.find_here(id, visitor),
+    pub(super) async fn find(
+        &self,
+        id: &str,
+        context: &RequestContext,
+    ) -> Result<Arc<Session>, Miss> {
+        match self.gate.cluster.is_shared() {
+            true => Box::pin(self.find_shared(id, context)).await,
+            false => self.find_here(id, context),
         }
     }
 
-    async fn find_shared(&self, id: &str, visitor: &Visitor) -> Result<Arc<Session>, Miss> {
+    async fn find_shared(&self, id: &str, context: &RequestContext) -> Result<Arc<Session>, Miss> {
         if id.len() != 32 || !id.bytes().all(|byte| byte.is_ascii_hexdigit()) {
             return Err(Miss::Unknown);
         }
-        match self.cluster.load_session(id, self.settings.idle.0).await {
-            Shared::Found(record) => match serde_json::from_str::<(String, Wishes)>(&record) {
-                Ok((owner, wishes)) if owner == visitor.caller.key() => {
-                    self.hold(id, visitor, wishes)
+        match self.gate.cluster.load_session(id, idle(context)).await {
+            Shared::Found(record) => {
+                match serde_json::from_str::<(String, SessionState)>(&record) {
+                    Ok((owner, state)) if owner == context.caller.key() => {
+                        self.hold(id, context, state)
+                    }
+                    _ => Err(Miss::Unknown),
                 }
-                _ => Err(Miss::Unknown),
-            },
+            }
             Shared::Ended => {
                 self.table().remove(id);
                 Err(Miss::Unknown)
             }
             // Redis has lost its data, and this replica puts back what it knows.
             Shared::Unknown => {
-                let session = self.find_here(id, visitor)?;
-                self.share(id, visitor, &session).await;
+                let session = self.find_here(id, context)?;
+                self.share(id, context, &session).await;
                 Ok(session)
             }
-            Shared::Unavailable => self.find_here(id, visitor),
+            Shared::Unavailable => self.find_here(id, context),
         }
     }
 
-    fn find_here(&self, id: &str, visitor: &Visitor) -> Result<Arc<Session>, Miss> {
+    fn find_here(&self, id: &str, context: &RequestContext) -> Result<Arc<Session>, Miss> {
         let mut table = self.table();
-        let held = table.get_mut(id).filter(|held| held.owner == visitor.caller.key());
-        let held =
-            held.filter(|held| !held.has_expired(self.settings.idle.0)).ok_or(Miss::Unknown)?;
-        held.used = Instant::now();
-        Ok(Arc::clone(&held.session))
+        let entry = table.get_mut(id).filter(|entry| entry.owner == context.caller.key());
+        let entry = entry.filter(|entry| !entry.has_expired(idle(context))).ok_or(Miss::Unknown)?;
+        entry.used = Instant::now();
+        Ok(Arc::clone(&entry.session))
     }
 
-    fn hold(&self, id: &str, visitor: &Visitor, wishes: Wishes) -> Result<Arc<Session>, Miss> {
+    fn hold(
+        &self,
+        id: &str,
+        context: &RequestContext,
+        state: SessionState,
+    ) -> Result<Arc<Session>, Miss> {
         let mut table = self.table();
-        if !table.contains_key(id) && table.len() >= self.settings.max.get() {
-            let spare = self.most_spare(&table).ok_or(Miss::Full)?;
+        if !table.contains_key(id)
+            && table.len() >= context.snapshot.settings().http.sessions.max.get()
+        {
+            let spare = most_spare(&table, context)?;
             table.remove(&spare);
         }
-        let held = table.entry(id.to_owned()).or_insert_with(|| Held {
+        let entry = table.entry(id.to_owned()).or_insert_with(|| Entry {
             session: Arc::default(),
-            owner: visitor.caller.key().to_owned(),
-            account: visitor.account().into_owned(),
+            owner: context.caller.key().to_owned(),
+            account: context.account().into_owned(),
             used: Instant::now(),
             stream: None,
         });
-        held.used = Instant::now();
-        held.session.with_wishes(|own| *own = wishes);
-        Ok(Arc::clone(&held.session))
-    }
-
-    /// An expired session, or else the longest idle one of the caller who holds most.
-    fn most_spare(&self, table: &HashMap<String, Held>) -> Option<String> {
-        let mut counts = HashMap::<&str, usize>::new();
-        table.values().for_each(|held| *counts.entry(&held.account).or_default() += 1);
-        let idle = table.iter().filter(|(_, held)| !held.session.is_busy());
-        let spare = idle.max_by_key(|(_, held)| {
-            let share = counts.get(held.account.as_str());
-            (
-                held.has_expired(self.settings.idle.0),
-                share,
-                !held.is_listening(),
-                Reverse(held.used),
-            )
-        });
-        spare.map(|(id, _)| id.clone())
+        entry.used = Instant::now();
+        entry.session.with_state(|own| *own = state);
+        Ok(Arc::clone(&entry.session))
     }
 
     /// Tells the other replicas what the client has asked for.
-    pub(super) async fn share(&self, id: &str, visitor: &Visitor, session: &Session) {
-        if self.cluster.is_shared() {
-            let wishes =
-                session.with_wishes(|wishes| serde_json::json!([visitor.caller.key(), wishes]));
-            self.cluster.save_session(id, &wishes.to_string(), self.settings.idle.0).await;
-            self.cluster.relay(format!("{id}={wishes}")).await;
+    pub(super) async fn share(&self, id: &str, context: &RequestContext, session: &Session) {
+        if self.gate.cluster.is_shared() {
+            let state =
+                session.with_state(|state| serde_json::json!([context.caller.key(), state]));
+            self.gate.cluster.save_session(id, &state.to_string(), idle(context)).await;
+            self.gate.cluster.relay(format!("{id}={state}")).await;
         }
     }
 
-    /// Passes on an answer or a cancellation for a call that another replica may be running.
-    pub(super) async fn relay(&self, id: &str, message: &[u8]) {
-        if self.cluster.is_shared() {
-            self.cluster.relay(format!("{id} {}", String::from_utf8_lossy(message))).await;
-        }
-    }
-
-    pub(super) async fn end(&self, id: &str) {
+    pub(super) async fn end(&self, id: &str, context: &RequestContext) {
         self.table().remove(id);
-        if self.cluster.is_shared() {
-            self.cluster.end_session(id, self.settings.idle.0).await;
-            self.cluster.relay(format!("{id}.")).await;
+        if self.gate.cluster.is_shared() {
+            self.gate.cluster.end_session(id, idle(context)).await;
+            self.gate.cluster.relay(format!("{id}.")).await;
         }
     }
 
     /// Makes way for a new stream of notices, and gives what ends it.
     pub(super) fn listen(&self, id: &str, session: &Session) -> CancellationToken {
         let stream = session.ended.child_token();
-        let old = self.table().get_mut(id).and_then(|held| held.stream.replace(stream.clone()));
+        let old = self.table().get_mut(id).and_then(|entry| entry.stream.replace(stream.clone()));
         old.inspect(CancellationToken::cancel);
         stream
     }
 
     /// Clears away expired sessions, and hears from other replicas. Never returns.
     pub(in crate::transport) async fn keep_up(&self) {
-        let mut reaper = tokio::time::interval(self.settings.reap_every.0);
-        let (mut relayed, mut is_open) = (self.cluster.relayed(), true);
+        let (mut relayed, mut is_open) = (self.gate.cluster.relayed(), true);
+        let settings = || self.gate.snapshot().settings().http.sessions.clone();
+        let mut reaper = pin!(tokio::time::sleep(settings().reap_every.0));
         loop {
             tokio::select! {
-                _ = reaper.tick() => self.table().retain(|_, it| !it.has_expired(self.settings.idle.0)),
+                () = &mut reaper => {
+                    let settings = settings();
+                    self.table().retain(|_, entry| !entry.has_expired(settings.idle.0));
+                    reaper.set(tokio::time::sleep(settings.reap_every.0));
+                }
                 message = relayed.recv(), if is_open => match message {
                     Ok(message) => _ = self.hear(&message),
                     Err(error) => is_open = error != RecvError::Closed,
@@ -214,15 +212,35 @@ impl Sessions {
                 session.hear(Message::parse(message.as_bytes()).ok()?);
             }
             ("=", record) => {
-                let (_, wishes): (String, Wishes) = serde_json::from_str(record).ok()?;
-                session.with_wishes(|own| *own = wishes);
+                let (_, state): (String, SessionState) = serde_json::from_str(record).ok()?;
+                session.with_state(|own| *own = state);
             }
             _ => drop(self.table().remove(id)),
         }
         Some(())
     }
 
-    fn table(&self) -> MutexGuard<'_, HashMap<String, Held>> {
+    fn table(&self) -> MutexGuard<'_, HashMap<String, Entry>> {
         self.table.lock()
     }
+}
+
+fn idle(context: &RequestContext) -> Duration {
+    context.snapshot.settings().http.sessions.idle.0
+}
+
+/// An expired session, or else the longest idle one of the caller who holds most. A caller makes
+/// room only at their own cost, or at that of somebody who holds more.
+fn most_spare(table: &HashMap<String, Entry>, context: &RequestContext) -> Result<String, Miss> {
+    let (mut counts, own) = (HashMap::<&str, usize>::new(), context.account());
+    table.values().for_each(|entry| *counts.entry(&entry.account).or_default() += 1);
+    let mut unused = table.iter().filter(|(_, entry)| !entry.session.is_busy()).peekable();
+    unused.peek().ok_or(Miss::Full)?;
+    let spare = unused.filter_map(|(id, entry)| {
+        let (has_expired, count) =
+            (entry.has_expired(idle(context)), counts.get(entry.account.as_str()));
+        let may_take = has_expired || entry.account == own || count > counts.get(&*own);
+        may_take.then_some((has_expired, count, !entry.is_listening(), Reverse(entry.used), id))
+    });
+    spare.max().map(|(.., id)| id.clone()).ok_or(Miss::PastShare)
 }

@@ -2,12 +2,11 @@
 
 use std::{pin::pin, sync::Arc};
 
-use bytes::{Bytes, BytesMut};
+use bytes::{Buf, Bytes, BytesMut};
 use futures_util::StreamExt;
 use serde_json::{Value, json};
 use tokio::{
     io::{AsyncRead, AsyncWrite, AsyncWriteExt},
-    sync::mpsc,
     task::JoinSet,
 };
 use tokio_util::codec::{AnyDelimiterCodec, Decoder, FramedRead};
@@ -16,30 +15,29 @@ use super::{
     Mcp,
     changes::{Changes, LISTS},
     exchange::{Door, Exchange},
-    line::Outbox,
-    message::{Message, Reply, Request},
+    message::{Message, Reply, Request, id_in},
+    outbox::{Outbox, Text},
     question::Abilities,
     session::Session,
+    token_argument,
 };
 use crate::{
-    auth::Auth,
-    catalog::ToolEntry,
     config::Problem,
-    gate::{Gate, Visitor},
+    gate::{Gate, RequestContext, Snapshot},
     model::{Caller, CallerKind},
-    transport::{LARGEST_MESSAGE, TOO_LARGE},
+    shares::{Held, Share},
+    transport::size::{self, LARGEST_MESSAGE, TOO_LARGE},
 };
 
 /// With this many requests in flight, the next line waits.
 const MOST_IN_FLIGHT: usize = 1024;
 
-const TOKEN: &str = "token";
-
 struct Pipe {
     mcp: Arc<Mcp>,
-    auth: Auth,
     session: Arc<Session>,
     outbox: Outbox,
+    /// Holds a message until its caller is known.
+    share: Share,
 }
 
 /// Serves until the input ends and every request is answered, or until `shutdown`.
@@ -49,30 +47,28 @@ pub(crate) async fn serve_lines(
     mut output: impl AsyncWrite + Unpin,
     shutdown: impl Future<Output = ()>,
 ) -> Result<(), Problem> {
-    let auth = Auth::for_stdio(&gate.config.settings.auth);
-    let (catalog, everyone) = (gate.catalog(), Caller::local());
-    let declares_token = |entry: &&Arc<ToolEntry>| entry.inputs().any(|name| name == TOKEN);
-    if let Some(entry) =
-        catalog.tools(&everyone).find(declares_token).filter(|_| auth.takes_tokens())
-    {
-        let message =
-            format!("{} has an input named token, which holds the caller's JWT here.", entry.name);
-        return Err(Problem::new(message).help("Rename the input."));
+    if gate.snapshot().identity.stdio.takes_tokens() {
+        token_argument::check(&gate.catalog())?;
     }
-
-    let (outbox, mut outgoing) = mpsc::channel::<String>(256);
+    let share = gate.ledger.share_of("stdio");
+    let (outbox, mut outgoing) = Outbox::new(&share);
     let pipe =
-        Arc::new(Pipe { mcp: Arc::new(Mcp::new(gate)), auth, session: Arc::default(), outbox });
-    let mut write_line = async |mut line: String| {
-        line.push('\n');
-        output.write_all(line.as_bytes()).await.and(output.flush().await)
+        Arc::new(Pipe { mcp: Arc::new(Mcp::new(gate)), session: Arc::default(), outbox, share });
+    let mut write_line = async |[start, rest]: Text| {
+        if rest.is_empty() {
+            output.write_all(&[&start, &b"\n"[..]].concat()).await?;
+        } else {
+            output.write_all_buf(&mut start.chain(rest).chain(&b"\n"[..])).await?;
+        }
+        output.flush().await
     };
     let finished = tokio_util::sync::CancellationToken::new();
     let read = async {
         pipe.read(input, shutdown).await;
         finished.cancel();
         // A client that has stopped reading must not keep a stopped server alive.
-        tokio::time::sleep(gate.config.settings.http.connections.timeout.0).await;
+        let patience = gate.snapshot().settings().http.connections.timeout.0;
+        tokio::time::sleep(patience).await;
     };
     let write = async {
         loop {
@@ -90,6 +86,7 @@ pub(crate) async fn serve_lines(
         () = read => {}
         () = write => {}
     }
+    gate.snapshot().sinks.flush().await;
     Ok(())
 }
 
@@ -112,16 +109,16 @@ impl Pipe {
             };
             let message = match line {
                 Some(Ok(Some(line))) if line.trim_ascii().is_empty() => continue,
-                Some(Ok(Some(line))) => Message::parse(&line),
+                Some(Ok(Some(line))) => self.parse(line).await,
                 Some(Ok(None)) => Err(Reply::invalid(None, TOO_LARGE).into()),
                 Some(Err(_)) | None => break,
             };
             match message {
-                Ok(Message::Request(request)) => {
+                Ok((Message::Request(request), held)) => {
                     // Here and not in the task, since the next line may already rest on it.
                     if request.method == "initialize" {
                         let abilities = Abilities::of(request.params.rest.get("capabilities"));
-                        self.session.with_wishes(|wishes| wishes.abilities = abilities);
+                        self.session.with_state(|state| state.abilities = abilities);
                         if notices.is_empty() {
                             notices.spawn(Arc::clone(self).tell_changes());
                         }
@@ -129,17 +126,19 @@ impl Pipe {
                     requests.spawn(
                         self.session
                             .begin(&request.id)
-                            .run(Box::pin(Arc::clone(self).answer(request))),
+                            .run(Box::pin(Arc::clone(self).answer(request, held))),
                     );
                 }
-                Ok(other) => _ = self.session.hear(other),
-                Err(reply) => drop(self.outbox.send(reply.json).await),
+                Ok((other, _)) => _ = self.session.hear(other),
+                Err(reply) => {
+                    _ = self.outbox.send_text(self.share.keep(reply.text.concat(), 0)).await
+                }
             }
         }
 
         self.session.ended.cancel();
         self.mcp.closing.cancel();
-        let drain = self.mcp.gate.config.settings.http.connections.drain.0;
+        let drain = self.mcp.gate.snapshot().settings().http.connections.drain.0;
         let out_of_time = async {
             if !is_stopping {
                 shutdown.await;
@@ -152,56 +151,71 @@ impl Pipe {
         }
     }
 
-    async fn answer(self: Arc<Self>, mut request: Box<Request>) {
-        let arguments = request.params.arguments.as_mut().and_then(Value::as_object_mut);
-        let is_call = request.method == "tools/call" && self.auth.takes_tokens();
-        let token = arguments.filter(|_| is_call).and_then(|it| it.shift_remove(TOKEN));
-        let (caller, is_signed_in) = self.identify(token).await;
-        let exchange = Exchange {
-            mcp: Arc::clone(&self.mcp),
-            visitor: Visitor::near(caller),
-            door: if self.auth.takes_tokens() {
-                Door::StdioWithTokens { is_signed_in }
-            } else {
-                Door::Stdio
-            },
-            session: Some(Arc::clone(&self.session)),
-            outbox: Some(self.outbox.clone()),
+    /// A message, and the memory that it takes.
+    async fn parse(&self, line: Bytes) -> Result<(Message, Held), Box<Reply>> {
+        let weight = size::weigh(&line, &self.share, self.mcp.gate.snapshot().settings()).await;
+        let share = self.share.clone();
+        let parse = move |line: &[u8]| {
+            let weight = weight.map_err(|why| Reply::invalid(id_in(line).as_ref(), &why))?;
+            let held =
+                share.hold(weight).map_err(|it| Reply::past_share(id_in(line).as_ref(), it))?;
+            Ok((Message::parse(line)?, held))
         };
-        self.outbox.send(exchange.answer(request).await.json).await.ok();
+        self.share.compute(line.len(), move || parse(&line)).await
     }
 
-    /// The caller, and whether it is signed in. One who is not is anonymous.
-    async fn identify(&self, argument: Option<Value>) -> (Arc<Caller>, bool) {
-        let argument = argument.filter(|token| !token.is_null() && token != "");
-        let token = match &argument {
-            Some(token) => Some(token.as_str().unwrap_or("?")),
-            None => self.mcp.gate.config.variables.get("DOORKEEP_TOKEN"),
-        };
-        match self.auth.identify(token.filter(|_| self.auth.takes_tokens())).await {
-            Ok(caller) => (caller, true),
-            Err(refusal) => {
-                if token.is_some() {
-                    tracing::warn!(?refusal, "a token was refused");
-                }
-                (Arc::new(Caller::nameless(CallerKind::Anonymous, Vec::new())), false)
+    async fn answer(self: Arc<Self>, mut request: Box<Request>, held: Held) {
+        let (gate, snapshot) = (&self.mcp.gate, self.mcp.gate.snapshot());
+        let takes_tokens = snapshot.identity.stdio.takes_tokens();
+        let token = takes_tokens.then(|| token_argument::take(&mut request)).flatten();
+        let (caller, is_signed_in) = identify(&snapshot, token).await;
+        let share = gate.ledger.share_of(caller.key());
+        let outbox = self.outbox.for_share(&share);
+        let context = RequestContext::new(snapshot, caller, share, "stdio");
+
+        let (ticket, weight) = (Arc::clone(&context.ticket), held.amount());
+        drop(held);
+        let reply = match ticket.hold(weight) {
+            Ok(()) => {
+                let door =
+                    if takes_tokens { Door::StdioWithTokens { is_signed_in } } else { Door::Stdio };
+                let (mcp, session) = (Arc::clone(&self.mcp), Some(Arc::clone(&self.session)));
+                Exchange { mcp, context, door, session, outbox: Some(outbox) }.answer(request).await
             }
-        }
+            Err(error) => {
+                if let Some((action, name)) = request.subject() {
+                    context.refused(action, &name, &error).await;
+                }
+                Reply::past_share(Some(&{ request }.id), error)
+            }
+        };
+        self.outbox.send_text(reply.text).await;
     }
 
     async fn tell_changes(self: Arc<Self>) {
-        let changes = Changes::new(&self.mcp.gate, self.identify(None).await.0);
-        let subscriptions = || self.session.with_wishes(|wishes| wishes.subscriptions.clone());
+        let (caller, _) = identify(&self.mcp.gate.snapshot(), None).await;
+        let changes = Changes::new(&self.mcp.gate, caller);
+        let subscriptions = || self.session.with_state(|state| state.subscriptions.clone());
         changes.tell(&self.outbox, &LISTS, subscriptions, json!({})).await;
     }
 }
 
-/// A tool as it is listed on stdio with JWT on.
-pub(super) fn with_token_argument(entry: &ToolEntry) -> String {
-    let mut schema = entry.input_schema();
-    let description = "The user's JWT. Leave it out unless you were given one.";
-    schema["properties"][TOKEN] = json!({"type": "string", "description": description});
-    entry.listing_with(schema)
+/// The caller, and whether it is signed in. One who is not is anonymous.
+async fn identify(snapshot: &Snapshot, argument: Option<Value>) -> (Arc<Caller>, bool) {
+    let token = match &argument {
+        Some(token) => Some(token.as_str().unwrap_or("?")),
+        None => snapshot.config.variables.get("DOORKEEP_TOKEN"),
+    };
+    let auth = &snapshot.identity.stdio;
+    match auth.identify(token.filter(|_| auth.takes_tokens())).await {
+        Ok(caller) => (caller, true),
+        Err(refusal) => {
+            if token.is_some() {
+                tracing::warn!(?refusal, "a token was refused");
+            }
+            (Arc::new(Caller::nameless(CallerKind::Anonymous, Vec::new())), false)
+        }
+    }
 }
 
 /// Lines, with `None` for one that is too long. The codec discards that as it arrives, and would

@@ -7,11 +7,13 @@ use axum::{
     http::{HeaderMap, HeaderName, HeaderValue, header},
     response::{IntoResponse, Response},
 };
-use futures_util::{FutureExt, future::BoxFuture, stream};
+use bytes::Bytes;
+use futures_util::{FutureExt, StreamExt, future::BoxFuture, stream};
 use tokio::sync::mpsc::Receiver;
-use tokio_util::task::TaskTracker;
+use tokio_util::task::{AbortOnDropHandle, TaskTracker};
+use tracing::Instrument;
 
-use super::message::Reply;
+use super::{message::Reply, outbox::Text};
 
 /// Proxies close a connection that stays silent for long.
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
@@ -58,6 +60,17 @@ impl Work {
         Self { future: Some(future.boxed()), detach_to }
     }
 
+    /// Moves the work to a task of its own. A body is polled only while its client reads, and a
+    /// deadline must fire whether it does or not.
+    fn spawn(&mut self) {
+        let Some(future) = self.future.take().map(Instrument::in_current_span) else { return };
+        let ended = |task: Result<Option<Reply>, _>| task.ok().flatten();
+        self.future = Some(match self.detach_to.take() {
+            Some(tracker) => tracker.spawn(future).map(ended).boxed(),
+            None => AbortOnDropHandle::new(tokio::spawn(future)).map(ended).boxed(),
+        });
+    }
+
     async fn finish(&mut self) -> Option<Reply> {
         let reply = self.future.as_mut()?.await;
         self.future = None;
@@ -82,60 +95,63 @@ pub(super) enum Outcome {
 }
 
 /// Runs `work` until it ends, sends a message to `outgoing`, or has been silent for too long.
-pub(super) async fn run(mut work: Work, outgoing: Option<Receiver<String>>) -> Outcome {
+pub(super) async fn run(mut work: Work, outgoing: Option<Receiver<Text>>) -> Outcome {
     let Some(mut outgoing) = outgoing else { return Outcome::Whole(work.finish().await) };
     let (first, last) = tokio::select! {
         biased;
         reply = work.finish() => match outgoing.try_recv() {
-            Ok(first) => (event(&first), reply),
+            Ok(first) => (event(first), reply),
             Err(_) => return Outcome::Whole(reply),
         },
-        Some(message) = outgoing.recv() => (event(&message), None),
+        Some(message) = outgoing.recv() => (event(message), None),
         () = tokio::time::sleep(KEEP_ALIVE) => (comment(), None),
     };
+    work.spawn();
     Outcome::Streaming(Events { first: Some(first), outgoing, work, last }.into_response())
 }
 
 /// A stream that opens at once, and lasts as long as `work` does.
-pub(super) fn open(work: Work, outgoing: Receiver<String>) -> Response {
+pub(super) fn open(work: Work, outgoing: Receiver<Text>) -> Response {
     Events { first: Some(comment()), outgoing, work, last: None }.into_response()
 }
 
 /// A stream of one message.
-pub(super) fn single(json: &str) -> Response {
-    events(event(json).into())
+pub(super) fn single(json: Text) -> Response {
+    match <[Bytes; 1]>::try_from(event(json)) {
+        Ok([whole]) => events(whole.into()),
+        Err(pieces) => events(Body::from_stream(stream::iter(pieces).map(Ok::<_, Infallible>))),
+    }
 }
 
 struct Events {
-    first: Option<String>,
-    outgoing: Receiver<String>,
+    first: Option<Vec<Bytes>>,
+    outgoing: Receiver<Text>,
     work: Work,
     last: Option<Reply>,
 }
 
 impl Events {
-    async fn next(&mut self) -> Option<String> {
+    async fn next(&mut self) -> Option<Vec<Bytes>> {
         if let Some(first) = self.first.take() {
             return Some(first);
         }
         if self.work.future.is_some() {
             tokio::select! {
                 biased;
-                Some(message) = self.outgoing.recv() => return Some(event(&message)),
+                Some(message) = self.outgoing.recv() => return Some(event(message)),
                 reply = self.work.finish() => self.last = reply,
                 () = tokio::time::sleep(KEEP_ALIVE) => return Some(comment()),
             }
         }
-        let message = self.outgoing.try_recv().ok().or_else(|| Some(self.last.take()?.json));
-        message.as_deref().map(event)
+        let message = self.outgoing.try_recv().ok().or_else(|| Some(self.last.take()?.text));
+        message.map(event)
     }
 }
 
 impl IntoResponse for Events {
     fn into_response(self) -> Response {
-        let next =
-            async |mut events: Self| Some((Ok::<_, Infallible>(events.next().await?), events));
-        events(Body::from_stream(stream::unfold(self, next)))
+        let next = async |mut events: Self| Some((stream::iter(events.next().await?), events));
+        events(Body::from_stream(stream::unfold(self, next).flatten().map(Ok::<_, Infallible>)))
     }
 }
 
@@ -148,10 +164,13 @@ fn events(body: Body) -> Response {
     (headers, body).into_response()
 }
 
-fn event(json: &str) -> String {
-    format!("event: message\ndata: {json}\n\n")
+/// A small event is one piece. A large one is not copied, so that it stays counted.
+fn event([start, rest]: Text) -> Vec<Bytes> {
+    let is_small = start.len() + rest.len() <= 16 * 1024;
+    let pieces = vec![Bytes::from("event: message\ndata: "), start, rest, Bytes::from("\n\n")];
+    if is_small { vec![pieces.concat().into()] } else { pieces }
 }
 
-fn comment() -> String {
-    ": keep-alive\n\n".to_owned()
+fn comment() -> Vec<Bytes> {
+    vec![Bytes::from(": keep-alive\n\n")]
 }

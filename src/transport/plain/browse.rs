@@ -1,41 +1,71 @@
 //! `/prompts` and `/resources`, in the shapes that MCP gives them.
 
-use axum::{Json, extract::RawQuery, response::Response};
+use axum::response::Response;
+use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{Guest, Name, listed};
-use crate::model::{Error, Object};
+use super::{listed, name_in, view::show};
+use crate::{
+    model::{Error, Message, Object, ResourceContents},
+    telemetry::Action,
+    transport::http::{Head, Request},
+};
 
-pub(super) async fn prompts(guest: Guest) -> Json<Value> {
-    let catalog = guest.edge.gate.catalog();
-    Json(json!({"prompts": listed(catalog.prompts(&guest.visitor.caller).map(|it| &it.listing))}))
+#[derive(Serialize)]
+struct Written {
+    description: String,
+    messages: Vec<Message>,
 }
 
-pub(super) async fn prompt(guest: Guest, Name(name): Name, query: RawQuery) -> Response {
-    let written = guest.edge.gate.prompt(guest.visit("prompts"), &name, parameters(query)).await;
-    guest.answer(written.map(
-        |(prompt, messages)| json!({"description": prompt.spec.description, "messages": messages}),
-    ))
+#[derive(Serialize)]
+struct Read {
+    contents: [ResourceContents; 1],
 }
 
-pub(super) async fn resources(guest: Guest) -> Json<Value> {
-    let (catalog, caller) = (guest.edge.gate.catalog(), &guest.visitor.caller);
-    Json(json!({
-        "resources": listed(catalog.resources(caller).map(|it| &it.listing)),
-        "resourceTemplates": listed(catalog.templates(caller).map(|it| &it.listing)),
-    }))
+pub(super) async fn prompts(request: Request) -> Response {
+    show(
+        request,
+        |view| json!({"prompts": listed(view.catalog.prompts(&view.caller).map(|it| &it.listing))}),
+    )
+    .await
 }
 
-pub(super) async fn resource(guest: Guest, query: RawQuery) -> Response {
-    let read = match parameters(query).get("uri").and_then(Value::as_str) {
-        Some(uri) => guest.edge.gate.read(guest.visit("resources"), uri).await,
-        None => Err(Error::invalid_arguments("Add ?uri= and a URI from /resources.")),
+pub(super) async fn prompt(request: Request) -> Result<Response, Response> {
+    let Request { head, context, .. } = &request;
+    let written =
+        head.edge.gate.prompt(context.for_call(None), &name_in(head)?, parameters(head)).await;
+    let (description, messages) = written.map_err(|error| request.refuse(&error))?;
+    Ok(request.reply(Written { description, messages }).await)
+}
+
+pub(super) async fn resources(request: Request) -> Response {
+    show(request, |view| {
+        json!({
+            "resources": listed(view.catalog.resources(&view.caller).map(|it| &it.listing)),
+            "resourceTemplates": listed(view.catalog.templates(&view.caller).map(|it| &it.listing)),
+        })
+    })
+    .await
+}
+
+pub(super) async fn resource(request: Request) -> Response {
+    let Request { head, context, .. } = &request;
+    let Some(uri) = uri(head) else {
+        let error = Error::invalid_arguments("Add ?uri= and a URI from /resources.");
+        context.refused(Action::Resource, "", &error).await;
+        return request.refuse(&error);
     };
-    guest.answer(read.map(|contents| json!({"contents": [contents]})))
+    match head.edge.gate.read(context.for_call(None), &uri).await {
+        Ok(contents) => request.reply(Read { contents: [contents] }).await,
+        Err(error) => request.refuse(&error),
+    }
 }
 
-fn parameters(RawQuery(query): RawQuery) -> Object {
-    let query = query.unwrap_or_default();
-    let pairs = url::form_urlencoded::parse(query.as_bytes());
+pub(super) fn uri(head: &Head) -> Option<String> {
+    parameters(head).get("uri").and_then(Value::as_str).map(str::to_owned)
+}
+
+fn parameters(head: &Head) -> Object {
+    let pairs = url::form_urlencoded::parse(head.parts.uri.query().unwrap_or_default().as_bytes());
     pairs.map(|(name, value)| (name.into_owned(), value.into())).collect()
 }

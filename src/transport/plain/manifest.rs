@@ -1,13 +1,13 @@
 //! `GET /.well-known/mcp.json`: the server, its endpoints, and what this caller may use.
 
 use axum::response::Response;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{
     listed,
-    offer::{Offer, private},
+    view::{View, show_privately},
 };
-use crate::model::Object;
+use crate::{model::Object, transport::http::Request};
 
 const ENDPOINTS: [(&str, &str); 8] = [
     ("mcp", "/mcp"),
@@ -20,12 +20,16 @@ const ENDPOINTS: [(&str, &str); 8] = [
     ("health", "/health"),
 ];
 
-pub(super) async fn get(offer: Offer) -> Response {
-    let Offer { catalog, caller, base_url, .. } = &offer;
-    let settings = offer.settings();
+pub(super) async fn get(request: Request) -> Response {
+    show_privately(request, document).await
+}
+
+fn document(view: &View) -> Value {
+    let View { catalog, caller, base_url, .. } = view;
+    let settings = view.settings();
     let endpoints = ENDPOINTS.map(|(name, path)| (name.into(), format!("{base_url}{path}").into()));
-    let mut auth = json!({"required": settings.auth.required && offer.takes_tokens()});
-    if offer.takes_tokens() {
+    let mut auth = json!({"required": settings.auth.required && view.takes_tokens()});
+    if view.takes_tokens() {
         auth["scheme"] = "bearer".into();
     }
     if settings.auth.jwt.is_some() {
@@ -44,8 +48,8 @@ pub(super) async fn get(offer: Offer) -> Response {
         "resources": listed(catalog.resources(caller).map(|it| &it.listing)),
         "resourceTemplates": listed(catalog.templates(caller).map(|it| &it.listing)),
     });
-    if let Some(instructions) = offer.instructions() {
+    if let Some(instructions) = view.instructions() {
         manifest["instructions"] = instructions.into();
     }
-    private(manifest)
+    manifest
 }

@@ -4,19 +4,24 @@ use axum::response::Response;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use super::offer::{Offer, private};
+use super::view::{View, show_privately};
 use crate::{
     catalog::ToolEntry,
     model::{Object, PromptArgument, PromptSpec},
+    transport::http::Request,
 };
 
 const IN_SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 
-pub(super) async fn get(offer: Offer) -> Response {
-    let settings = offer.settings();
-    let description = match offer.instructions() {
+pub(super) async fn get(request: Request) -> Response {
+    show_privately(request, document).await
+}
+
+fn document(view: &View) -> Value {
+    let settings = view.settings();
+    let description = match view.instructions() {
         Some(instructions) => instructions,
-        None if offer.is_locked => "Authorize with a token to see the tools that you may use.",
+        None if view.is_locked => "Authorize with a token to see the tools that you may use.",
         None => "Each tool is an operation here. MCP clients find the same tools at /mcp.",
     };
     let text = json!({"type": "string"});
@@ -33,11 +38,11 @@ pub(super) async fn get(offer: Offer) -> Response {
             "version": settings.server.version,
             "description": description,
         },
-        "servers": [{"url": offer.base_url}],
-        "paths": paths(&offer),
+        "servers": [{"url": view.base_url}],
+        "paths": paths(view),
         "components": {"responses": {"Failure": failure}},
     });
-    if offer.takes_tokens() {
+    if view.takes_tokens() {
         document["components"]["securitySchemes"] =
             json!({"bearer": {"type": "http", "scheme": "bearer"}});
         document["security"] = match settings.auth.required {
@@ -45,12 +50,12 @@ pub(super) async fn get(offer: Offer) -> Response {
             false => json!([{"bearer": []}, {}]),
         };
     }
-    private(document)
+    document
 }
 
 /// A tool's name has no dot, so the ids of the other operations each have one.
-fn paths(offer: &Offer) -> Object {
-    let Offer { catalog, caller, .. } = offer;
+fn paths(view: &View) -> Object {
+    let View { catalog, caller, .. } = view;
     let mut paths = Object::new();
     let mut add = |method: &str, path: &str, operation| {
         paths.insert(path.to_owned(), json!({method: operation}));
@@ -71,7 +76,7 @@ fn paths(offer: &Offer) -> Object {
         read["parameters"] = json!([parameter(&PromptArgument::new("uri", "From /resources."))]);
         add("get", "/resources/read", read);
     }
-    if !offer.is_locked {
+    if !view.is_locked {
         add("post", "/rpc", rpc());
     }
     let mut health = operation("Server", "server.health", "See that the server is up");

@@ -7,10 +7,11 @@ use axum::{
 };
 use serde_json::{Value, json};
 
-use super::Guest;
 use crate::{
+    catalog::is_visible,
     model::{Detail, Error, ErrorKind, Object},
-    transport::edge::Payload,
+    telemetry::Action,
+    transport::http::Request,
 };
 
 const LARGEST_BATCH: usize = 50;
@@ -18,24 +19,25 @@ const LARGEST_BATCH: usize = 50;
 const PARSE_ERROR: i32 = -32700;
 const INVALID_REQUEST: i32 = -32600;
 
-struct Request {
+struct Call {
     /// Absent for a notification, which gets no reply.
     id: Option<Value>,
     method: String,
     params: Value,
 }
 
-pub(super) async fn post(guest: Guest, Payload(body): Payload) -> Response {
-    let refusal = match serde_json::from_slice(&body) {
+pub(super) async fn post(mut request: Request) -> Response {
+    let (share, body) = (&request.context.ticket.share, std::mem::take(&mut request.body));
+    let refusal = match share.compute(body.len(), move || serde_json::from_slice(&body)).await {
         Ok(Value::Array(batch)) if (1..=LARGEST_BATCH).contains(&batch.len()) => {
-            return answer_batch(&guest, batch).await;
+            return answer_batch(&mut request, batch).await;
         }
         Ok(Value::Array(_)) => {
             let why = format!("A batch holds 1 to {LARGEST_BATCH} requests.");
             malformed(Value::Null, INVALID_REQUEST, &why)
         }
-        Ok(message) => match Request::parse(message) {
-            Ok(request) => return answer_one(&guest, request).await,
+        Ok(message) => match Call::parse(message) {
+            Ok(call) => return answer_one(&request, call).await,
             Err(refusal) => refusal,
         },
         Err(error) => {
@@ -47,31 +49,30 @@ pub(super) async fn post(guest: Guest, Payload(body): Payload) -> Response {
 }
 
 /// A failure that signing in or waiting can cure also gets its HTTP status and header.
-async fn answer_one(guest: &Guest, request: Request) -> Response {
-    let outcome = call(guest, &request.method, request.params).await;
+async fn answer_one(request: &Request, Call { id, method, params }: Call) -> Response {
+    let outcome = call(request, &method, params).await;
     let error = outcome.as_ref().err().cloned();
-    let response = respond(request.id.map(|id| reply(id, outcome)));
+    let response = respond(request, id.map(|id| reply(id, outcome))).await;
     match error {
-        Some(error) => {
-            guest.edge.advise(response, &guest.headers, guest.visitor.caller.kind(), &error)
-        }
+        Some(error) => request.advise(response, &error),
         None => response,
     }
 }
 
 /// The calls run in order, so that each sees what those before it wrote.
-async fn answer_batch(guest: &Guest, batch: Vec<Value>) -> Response {
+async fn answer_batch(request: &mut Request, batch: Vec<Value>) -> Response {
     let mut replies = Vec::new();
     // The HTTP request was counted against the rate, which pays for one call.
     let mut is_paid_for = true;
     for message in batch {
-        match Request::parse(message) {
-            Ok(Request { id, method, params }) => {
+        match Call::parse(message) {
+            Ok(Call { id, method, params }) => {
                 let outcome = async {
                     if !std::mem::take(&mut is_paid_for) {
-                        guest.edge.admit(&guest.visitor).await?;
+                        request.context.began = tokio::time::Instant::now();
+                        recorded(request, &method, request.admit_another().await).await?;
                     }
-                    call(guest, &method, params).await
+                    call(request, &method, params).await
                 };
                 let outcome = outcome.await;
                 replies.extend(id.map(|id| reply(id, outcome)));
@@ -79,23 +80,35 @@ async fn answer_batch(guest: &Guest, batch: Vec<Value>) -> Response {
             Err(refusal) => replies.push(refusal),
         }
     }
-    respond((!replies.is_empty()).then(|| replies.into()))
+    respond(request, (!replies.is_empty()).then(|| replies.into())).await
 }
 
-async fn call(guest: &Guest, method: &str, params: Value) -> Result<Value, Error> {
+async fn call(request: &Request, method: &str, params: Value) -> Result<Value, Error> {
     let arguments = match params {
         Value::Object(arguments) => arguments,
-        Value::Array(values) => by_position(guest, method, values)?,
+        Value::Array(values) => {
+            recorded(request, method, by_position(request, method, values)).await?
+        }
         _ => Object::new(),
     };
-    Ok(guest.edge.gate.call(guest.visit("rpc"), method, arguments).await?.into_value())
+    let output = request.head.edge.gate.call(request.context.for_call(None), method, arguments);
+    Ok(output.await?.into_value())
+}
+
+/// Records the call of `method` if `step`, which comes before the gate, has ended it.
+async fn recorded<T>(request: &Request, method: &str, step: Result<T, Error>) -> Result<T, Error> {
+    if let Some(written) =
+        step.as_ref().err().map(|it| request.context.refused(Action::Tool, method, it))
+    {
+        written.await;
+    }
+    step
 }
 
 /// Names the values in the order that the tool declares its inputs.
-fn by_position(guest: &Guest, method: &str, values: Vec<Value>) -> Result<Object, Error> {
-    let catalog = guest.edge.gate.catalog();
-    let tool =
-        catalog.tool(method).filter(|tool| guest.visitor.caller.may_use(&tool.spec.policy.scopes));
+fn by_position(request: &Request, method: &str, values: Vec<Value>) -> Result<Object, Error> {
+    let tool = request.head.snapshot.catalog.tool(method);
+    let tool = tool.filter(|tool| is_visible(&request.context.caller, &tool.spec.policy));
     // The gate says why there is no such tool for this caller.
     let Some(tool) = tool else { return Ok(Object::new()) };
     let names: Vec<_> = tool.inputs().collect();
@@ -109,7 +122,7 @@ fn by_position(guest: &Guest, method: &str, values: Vec<Value>) -> Result<Object
     Ok(names.into_iter().cloned().zip(values).collect())
 }
 
-impl Request {
+impl Call {
     /// An error is the whole reply.
     fn parse(message: Value) -> Result<Self, Value> {
         let Value::Object(mut message) = message else {
@@ -135,13 +148,19 @@ impl Request {
     }
 }
 
-fn respond(reply: Option<Value>) -> Response {
-    reply.map_or(StatusCode::NO_CONTENT.into_response(), |reply| Json(reply).into_response())
+async fn respond(request: &Request, reply: Option<Value>) -> Response {
+    match reply {
+        Some(reply) => request.reply(reply).await,
+        None => StatusCode::NO_CONTENT.into_response(),
+    }
 }
 
 fn reply(id: Value, outcome: Result<Value, Error>) -> Value {
     let error = match outcome {
-        Ok(result) => return json!({"jsonrpc": "2.0", "result": result, "id": id}),
+        Ok(result) => {
+            let members = [("jsonrpc", "2.0".into()), ("result", result), ("id", id)];
+            return Value::from_iter(members);
+        }
         Err(error) => error,
     };
     let code = match error.kind() {
@@ -153,7 +172,7 @@ fn reply(id: Value, outcome: Result<Value, Error>) -> Value {
         ErrorKind::InvalidArguments => -32602,
         ErrorKind::Internal => -32603,
     };
-    let mut data = json!({"kind": error.kind().as_str()});
+    let mut data = json!({"kind": error.kind().code()});
     if let Detail::RetryAfter(wait) = error.detail {
         data["retryAfter"] = wait.as_secs().into();
     }

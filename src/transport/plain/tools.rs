@@ -1,25 +1,34 @@
 //! `/tools`: a call as plain JSON, with the arguments in and the bare value out.
 
-use axum::{Json, response::Response};
+use axum::response::Response;
 use serde_json::{Value, json};
 
-use super::{Guest, Name, listed};
+use super::{listed, name_in, view::show};
 use crate::{
     model::{Error, Object},
-    transport::edge::Payload,
+    telemetry::Action,
+    transport::http::Request,
 };
 
-pub(super) async fn list(guest: Guest) -> Json<Value> {
-    let catalog = guest.edge.gate.catalog();
-    Json(json!({"tools": listed(catalog.tools(&guest.visitor.caller).map(|it| &it.listing))}))
+pub(super) async fn list(request: Request) -> Response {
+    show(
+        request,
+        |view| json!({"tools": listed(view.catalog.tools(&view.caller).map(|it| &it.listing))}),
+    )
+    .await
 }
 
-pub(super) async fn call(guest: Guest, Name(name): Name, Payload(body): Payload) -> Response {
-    let call = async {
-        let output = guest.edge.gate.call(guest.visit("tools"), &name, arguments(&body)?).await?;
-        Ok(output.into_value())
+pub(super) async fn call(request: Request) -> Result<Response, Response> {
+    let Request { head, context, body } = &request;
+    let (name, body) = (name_in(head)?, body.clone());
+    let output = match context.ticket.share.compute(body.len(), move || arguments(&body)).await {
+        Ok(arguments) => head.edge.gate.call(context.for_call(None), &name, arguments).await,
+        Err(error) => {
+            context.refused(Action::Tool, &name, &error).await;
+            Err(error)
+        }
     };
-    guest.answer(call.await)
+    Ok(request.reply(output.map_err(|error| request.refuse(&error))?.into_value()).await)
 }
 
 fn arguments(body: &[u8]) -> Result<Object, Error> {

@@ -7,8 +7,8 @@ use axum::{
     response::{AppendHeaders, Html, IntoResponse, Redirect, Response},
 };
 
-use super::Name;
-use crate::transport::edge::failure;
+use super::name_in;
+use crate::transport::http::{Head, Route, failure};
 
 /// The page holds a token, so it runs no script but ours, and talks to no server but this one.
 const POLICY: &str = "default-src 'none'; script-src 'self'; connect-src 'self'; \
@@ -17,16 +17,28 @@ const POLICY: &str = "default-src 'none'; script-src 'self'; connect-src 'self';
 
 const SWAGGER_FILES: [&str; 3] = ["swagger-ui-bundle.js", "swagger-ui.css", "favicon-32x32.png"];
 
-pub(super) async fn page() -> impl IntoResponse {
-    ([(header::CONTENT_SECURITY_POLICY, POLICY)], Html(include_str!("page.html")))
+pub(super) fn routes() -> [Route; 3] {
+    [
+        Route::open("/docs", page),
+        Route::open("/docs/", back_to_page),
+        Route::open("/docs/{name}", asset),
+    ]
+}
+
+fn page(_: &Head) -> Response {
+    ([(header::CONTENT_SECURITY_POLICY, POLICY)], Html(include_str!("page.html"))).into_response()
 }
 
 /// The page's links are relative, so that it works under a proxy's prefix.
-pub(super) async fn back_to_page() -> Redirect {
-    Redirect::temporary("../docs")
+fn back_to_page(_: &Head) -> Response {
+    Redirect::temporary("../docs").into_response()
 }
 
-pub(super) async fn asset(Name(name): Name) -> Response {
+fn asset(head: &Head) -> Response {
+    let name = match name_in(head) {
+        Ok(name) => name,
+        Err(refusal) => return refusal,
+    };
     if name == "page.js" {
         let media_type = [(header::CONTENT_TYPE, "text/javascript; charset=utf-8")];
         return (media_type, include_str!("page.js")).into_response();

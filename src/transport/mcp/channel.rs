@@ -1,27 +1,27 @@
 //! The way back to the client of one request, which hides its era from the gate.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use serde_json::{Value, json};
-use tokio::sync::mpsc;
 
 use super::{
     message::notification,
+    outbox::Outbox,
     question::{self, Abilities, approval_is_void, approvals_are_down, fresh_id},
+    relay,
     replay::Replay,
     session::Session,
 };
 use crate::{
-    gate::{Client, Gate},
+    gate::{ClientChannel, Gate},
     model::{Answer, Error, Level, Notice, Question},
 };
 
-/// Messages on their way to a client. A client that reads too slowly misses notices.
-pub(super) type Outbox = mpsc::Sender<String>;
-
-pub(super) struct Line {
+pub(super) struct McpChannel {
     pub(super) gate: Arc<Gate>,
+    /// `limits.answer_timeout`.
+    pub(super) patience: Duration,
     /// Absent where the client takes no stream.
     pub(super) outbox: Option<Outbox>,
     pub(super) progress_token: Option<Value>,
@@ -38,10 +38,11 @@ pub(super) enum Asking {
 }
 
 #[async_trait]
-impl Client for Line {
+impl ClientChannel for McpChannel {
     fn notify(&self, notice: Notice) {
-        let message = match (notice, &self.progress_token) {
-            (Notice::Progress { done, total, message }, Some(token)) => {
+        let Some(outbox) = &self.outbox else { return };
+        match (notice, &self.progress_token) {
+            (Notice::Progress { done, total, message }, Some(token)) => outbox.offer(|| {
                 let mut params = json!({"progressToken": token, "progress": done});
                 if let Some(total) = total {
                     params["total"] = total.into();
@@ -50,14 +51,11 @@ impl Client for Line {
                     params["message"] = message.into();
                 }
                 notification("progress", params)
-            }
+            }),
             (Notice::Log(level, text), _) if self.level.is_some_and(|least| level >= least) => {
-                notification("message", json!({"level": level, "data": text}))
+                outbox.offer(|| notification("message", json!({"level": level, "data": text})));
             }
-            _ => return,
-        };
-        if let Some(outbox) = &self.outbox {
-            outbox.try_send(message).ok();
+            _ => {}
         }
     }
 
@@ -81,7 +79,7 @@ impl Client for Line {
         // An answer on the stream cannot be used twice. The nonce makes an outage void it, as it
         // does a modern client's.
         let nonce = fresh_id();
-        if !cluster.issue(&nonce, self.gate.config.settings.limits.answer_timeout.0).await {
+        if !cluster.issue(&nonce, self.patience).await {
             return Err(approvals_are_down());
         }
         let answer = self.ask_on_stream(session, question).await;
@@ -92,7 +90,7 @@ impl Client for Line {
     }
 }
 
-impl Line {
+impl McpChannel {
     async fn ask_on_stream(
         &self,
         session: Option<&Session>,
@@ -105,16 +103,19 @@ impl Line {
             return Err(unanswered("it has no stream"));
         };
         let mut expected = session.expect_answer();
+        relay::expect_answer(&self.gate.cluster, &expected.id, self.patience).await;
         let mut request = question::write(question);
         request["jsonrpc"] = "2.0".into();
         request["id"] = expected.id.as_str().into();
         let exchange = async {
-            outbox.send(request.to_string()).await.map_err(|_| "it hung up".to_owned())?;
+            if !outbox.send(request.to_string()).await {
+                return Err("it hung up".to_owned());
+            }
             expected.answer().await
         };
-        let patience = self.gate.config.settings.limits.answer_timeout.0;
+        let patience = self.patience;
         let Ok(result) = tokio::time::timeout(patience, exchange).await else {
-            outbox.try_send(notification("cancelled", json!({"requestId": expected.id}))).ok();
+            outbox.offer(|| notification("cancelled", json!({"requestId": expected.id})));
             return Err(unanswered(&format!("{} passed", humantime::format_duration(patience))));
         };
         let result = result.map_err(|why| unanswered(&why))?;

@@ -1,0 +1,131 @@
+//! What a call tells and asks its client, and the time that it waits for answers.
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
+
+use async_trait::async_trait;
+use parking_lot::Mutex;
+use tokio::time::Instant;
+
+use crate::model::{Answer, Detail, Error, ErrorKind, Notice, Question};
+
+/// The way back to a client that can be told and asked things in the middle of a call.
+#[async_trait]
+pub(crate) trait ClientChannel: Send + Sync {
+    fn notify(&self, notice: Notice);
+
+    fn can_ask(&self, question: &Question) -> bool;
+
+    async fn ask(&self, key: &str, question: &Question) -> Result<Answer, Error>;
+
+    /// Asks so that a yes serves once, for this call alone.
+    async fn approve(&self, question: &Question) -> Result<Answer, Error>;
+}
+
+#[derive(Default)]
+pub(crate) struct Conversation {
+    /// Absent at a door where nobody can be asked.
+    pub(super) client: Option<Arc<dyn ClientChannel>>,
+    wrote: AtomicBool,
+    pauses: Mutex<Pauses>,
+}
+
+/// The time spent waiting for answers, which no deadline counts.
+#[derive(Default)]
+struct Pauses {
+    ended: Duration,
+    open: usize,
+    /// As `open`, and also counts the questions that were dropped.
+    unanswered: usize,
+    since: Option<Instant>,
+}
+
+struct Pause<'a>(&'a Conversation);
+
+impl Drop for Pause<'_> {
+    fn drop(&mut self) {
+        let mut pauses = self.0.pauses.lock();
+        pauses.open -= 1;
+        if pauses.open == 0 {
+            let length = pauses.since.take().map(|since| since.elapsed());
+            pauses.ended += length.unwrap_or_default();
+        }
+    }
+}
+
+impl Conversation {
+    pub(super) fn with(client: Option<Arc<dyn ClientChannel>>) -> Self {
+        Self { client, ..Self::default() }
+    }
+
+    pub(super) fn will_write(&self) {
+        self.wrote.store(true, Ordering::SeqCst);
+    }
+
+    pub(super) fn has_written(&self) -> bool {
+        self.wrote.load(Ordering::SeqCst)
+    }
+
+    /// Fails once something has been written. To answer a question, some clients have the whole
+    /// call run again, which would repeat the write.
+    pub(crate) fn check_unwritten(&self) -> Result<(), Error> {
+        if self.has_written() {
+            return Err(Error::failed(
+                "The tool asked a question after a write, which is not allowed. The write may \
+                 have been made, so do not repeat the call. Its author should ask first.",
+            ));
+        }
+        Ok(())
+    }
+
+    /// Whether the call ended with a question still open.
+    pub(super) fn is_asking(&self) -> bool {
+        self.pauses.lock().unanswered > 0
+    }
+
+    pub(super) async fn ask(&self, key: &str, question: &Question) -> Result<Answer, Error> {
+        self.check_unwritten()?;
+        let client = self.client_for(question, "The tool has a question")?;
+        let answer = self.wait_for(client.ask(key, question)).await?;
+        self.check_unwritten().map(|()| answer)
+    }
+
+    /// Asks for the approval of the tool `name`.
+    pub(super) async fn approve(&self, name: &str, question: &Question) -> Result<Answer, Error> {
+        let client = self.client_for(question, &format!("{name} needs a person's approval"))?;
+        self.wait_for(client.approve(question)).await
+    }
+
+    fn client_for(&self, question: &Question, need: &str) -> Result<&dyn ClientChannel, Error> {
+        self.client.as_deref().filter(|client| client.can_ask(question)).ok_or_else(|| {
+            let capability = question.capability();
+            let message = format!(
+                "{need}, and nobody can be asked here. Use an MCP client that supports {capability}."
+            );
+            Error::new(ErrorKind::CannotAsk, message).with(Detail::Capability(capability))
+        })
+    }
+
+    async fn wait_for<T>(&self, answer: impl Future<Output = T>) -> T {
+        let _pause = {
+            let mut pauses = self.pauses.lock();
+            pauses.open += 1;
+            pauses.unanswered += 1;
+            pauses.since.get_or_insert_with(Instant::now);
+            Pause(self)
+        };
+        let answer = answer.await;
+        self.pauses.lock().unanswered -= 1;
+        answer
+    }
+
+    pub(super) fn paused(&self) -> Duration {
+        let pauses = self.pauses.lock();
+        pauses.ended + pauses.since.map(|since| since.elapsed()).unwrap_or_default()
+    }
+}

@@ -1,0 +1,138 @@
+//! One request from outside, which the calls that it leads to all share.
+
+use std::{borrow::Cow, net::IpAddr, sync::Arc};
+
+use bytes::Bytes;
+use parking_lot::Mutex;
+use tokio::time::Instant;
+
+use super::{
+    Gate, Snapshot,
+    conversation::{ClientChannel, Conversation},
+};
+use crate::{
+    model::{Caller, CallerKind, Error},
+    shares::{Held, Kind, Share},
+};
+
+/// Who sent a request and through which door, the snapshot that serves it, and what it holds.
+pub(crate) struct RequestContext {
+    pub(crate) snapshot: Arc<Snapshot>,
+    pub(crate) caller: Arc<Caller>,
+    pub(crate) address: Option<IpAddr>,
+    pub(crate) id: Option<Arc<str>>,
+    pub(crate) door: &'static str,
+    pub(crate) ticket: Arc<Ticket>,
+    /// When the request had been read. The deadline runs from here.
+    pub(crate) began: Instant,
+    pub(crate) conversation: Conversation,
+    /// A tool's own test, which needs no approval and may call a private tool.
+    pub(super) is_test: bool,
+}
+
+/// Whose limits a request counts against. Those who share an identity have one for each address.
+pub(crate) fn account(caller: &Caller, address: Option<IpAddr>) -> Cow<'_, str> {
+    match (caller.kind(), address) {
+        (CallerKind::Bearer | CallerKind::Anonymous, Some(address)) => {
+            format!("{}:{address}", caller.id()).into()
+        }
+        _ => caller.key().into(),
+    }
+}
+
+impl RequestContext {
+    /// A request through a door where nobody can be asked.
+    pub(crate) fn new(
+        snapshot: Arc<Snapshot>,
+        caller: Arc<Caller>,
+        share: Share,
+        door: &'static str,
+    ) -> Self {
+        let bytes = Mutex::new(share.nothing(Kind::Bytes));
+        let ticket = Arc::new(Ticket { bytes, place: Mutex::default(), share });
+        let (began, conversation) = (Instant::now(), Conversation::default());
+        Self {
+            snapshot,
+            caller,
+            address: None,
+            id: None,
+            door,
+            ticket,
+            began,
+            conversation,
+            is_test: false,
+        }
+    }
+
+    /// A request from within this process.
+    pub(crate) fn local(gate: &Gate, caller: &Arc<Caller>, door: &'static str) -> Self {
+        Self::new(gate.snapshot(), Arc::clone(caller), gate.ledger.share_of(caller.key()), door)
+    }
+
+    pub(crate) fn for_test(self) -> Self {
+        Self { is_test: true, ..self }
+    }
+
+    /// The same request, for a call that may tell and ask things through `client`.
+    pub(crate) fn for_call(&self, client: Option<Arc<dyn ClientChannel>>) -> Arc<Self> {
+        Arc::new(Self {
+            snapshot: Arc::clone(&self.snapshot),
+            caller: Arc::clone(&self.caller),
+            id: self.id.clone(),
+            ticket: Arc::clone(&self.ticket),
+            conversation: Conversation::with(client),
+            ..*self
+        })
+    }
+
+    pub(crate) fn account(&self) -> Cow<'_, str> {
+        account(&self.caller, self.address)
+    }
+}
+
+/// What a request holds against its caller's share, until its work has ended and its reply has gone.
+pub(crate) struct Ticket {
+    pub(crate) share: Share,
+    bytes: Mutex<Held>,
+    place: Mutex<Option<Held>>,
+}
+
+/// Writing a value costs about this many times less than parsing a text of its weight.
+const WRITING_IS_CHEAPER: usize = 16;
+
+impl Ticket {
+    /// Counts the request among those that its caller has open.
+    pub(crate) fn take_place(&self) -> Result<(), Error> {
+        *self.place.lock() = Some(self.share.take(Kind::Requests, 1)?);
+        // A caller whose unread replies fill their share gets no more of them.
+        self.hold(0)
+    }
+
+    pub(crate) fn hold(&self, bytes: usize) -> Result<(), Error> {
+        self.bytes.lock().grow(bytes)
+    }
+
+    pub(super) fn force(&self, bytes: usize) {
+        self.bytes.lock().force(bytes);
+    }
+
+    /// Gives back the bytes, once the request's body and results have been dropped.
+    pub(crate) fn release(&self) {
+        self.bytes.lock().shrink_to(0);
+    }
+
+    /// Does work that copies or writes what the request holds.
+    pub(crate) async fn write<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> T {
+        let held = self.bytes.lock().amount();
+        self.share.compute(held / WRITING_IS_CHEAPER, work).await
+    }
+
+    /// Holds the text of the reply in place of all else. See [`Share::keep`].
+    pub(crate) fn keep(&self, reply: Vec<u8>, own: usize) -> [Bytes; 2] {
+        self.release();
+        self.share.keep(reply, own)
+    }
+}

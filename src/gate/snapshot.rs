@@ -1,0 +1,71 @@
+//! Everything that a reload can change, as it stood at one moment.
+
+use std::sync::Arc;
+
+use super::results::Cache;
+use crate::{
+    auth::Identity,
+    catalog::Catalog,
+    config::{Config, Problem, Purpose, Settings},
+    shares::{Kind, Ledger, Quota},
+    telemetry::{Metrics, Sinks},
+};
+
+/// A request is served from one snapshot, start to end. The catalog's tools hold their sources.
+#[derive(Clone)]
+pub(crate) struct Snapshot {
+    pub(crate) config: Arc<Config>,
+    pub(crate) catalog: Arc<Catalog>,
+    pub(crate) identity: Arc<Identity>,
+    pub(crate) sinks: Arc<Sinks>,
+    /// `http.connections.max`, or fewer if the process may not open that many files.
+    pub(crate) most_connections: usize,
+    pub(super) cache: Arc<Cache>,
+}
+
+impl Snapshot {
+    pub(super) fn new(
+        config: Arc<Config>,
+        purpose: Purpose,
+        metrics: &Arc<Metrics>,
+        earlier: Option<&Self>,
+    ) -> Result<Self, Problem> {
+        let settings = &config.settings;
+        Ok(Self {
+            catalog: Arc::default(),
+            identity: Arc::new(Identity::new(&settings.auth, earlier.map(|it| &*it.identity))),
+            sinks: Arc::new(Sinks::open(&config, purpose, metrics, earlier.map(|it| &*it.sinks))?),
+            most_connections: settings.http.connections.max.get().min(spare_descriptors()),
+            cache: Cache::new(settings, earlier.map(|it| &it.cache)),
+            config,
+        })
+    }
+
+    pub(crate) fn settings(&self) -> &Settings {
+        &self.config.settings
+    }
+
+    pub(super) fn set_quotas(&self, ledger: &Ledger) {
+        let Settings { limits, http, .. } = self.settings();
+        let (each, all) = (limits.caller_memory_bytes.get(), limits.memory_bytes.get());
+        ledger.set_quota(Kind::Bytes, Quota { each, all });
+        ledger.set_quota(Kind::Requests, Quota::most_of(self.most_connections));
+        ledger.set_quota(
+            Kind::Streams,
+            Quota { each: limits.streams.get(), all: self.most_connections },
+        );
+        ledger.set_quota(Kind::BusySessions, Quota::most_of(http.sessions.max.get()));
+    }
+}
+
+/// A quarter of the descriptors is left for files, databases, upstreams and script workers.
+#[cfg(unix)]
+fn spare_descriptors() -> usize {
+    let limit = rustix::process::getrlimit(rustix::process::Resource::Nofile).current;
+    limit.and_then(|limit| usize::try_from(limit - limit / 4).ok()).unwrap_or(usize::MAX)
+}
+
+#[cfg(not(unix))]
+fn spare_descriptors() -> usize {
+    usize::MAX
+}

@@ -1,0 +1,102 @@
+//! Calling a tool.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::{
+    Gate, RequestContext, arguments,
+    call::CallContext,
+    operation::{Operation, unknown},
+};
+use crate::{
+    catalog::{Access, ToolEntry, access},
+    model::{Call, Content, Error, ErrorKind, Host, Object, Output, Policy},
+    shares::weight,
+    telemetry::Action,
+};
+
+impl Gate {
+    /// Calls a tool. Dropping the future cancels the call.
+    pub(crate) async fn call(
+        self: &Arc<Self>,
+        request: Arc<RequestContext>,
+        name: &str,
+        arguments: Object,
+    ) -> Result<Output, Error> {
+        self.call_within(CallContext::outermost(self, request), name, arguments).await
+    }
+
+    pub(super) async fn call_within(
+        &self,
+        call: CallContext,
+        name: &str,
+        arguments: Object,
+    ) -> Result<Output, Error> {
+        let (catalog, caller) = (call.catalog(), call.caller());
+        let found = (catalog.tool(name).cloned())
+            .filter(|entry| access(caller, call.asker(), &entry.spec.policy) != Access::Unknown)
+            .ok_or_else(|| unknown("tool", name, catalog.tools(caller).map(|it| it.name.as_str())));
+        self.pass(call, name, found, arguments).await
+    }
+}
+
+impl Operation for Arc<ToolEntry> {
+    type Output = Output;
+    const ACTION: Action = Action::Tool;
+
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn policy(&self) -> &Policy {
+        &self.spec.policy
+    }
+
+    fn id(&self) -> Option<u64> {
+        Some(self.id)
+    }
+
+    async fn check(&self, call: &CallContext, arguments: Object) -> Result<Object, Error> {
+        arguments::check(self, &call.request.ticket, arguments).await
+    }
+
+    async fn run(&self, call: Call) -> Result<Output, Error> {
+        self.tool.call(call).await.map_err(|error| match error.kind() {
+            // A door would take this to mean that there is no such tool.
+            ErrorKind::NotFound => error.into_failed(),
+            _ => error,
+        })
+    }
+
+    /// Holds a result to `limits.result_bytes` and to the tool's output schema.
+    async fn cap(&self, call: &CallContext, output: Output) -> Result<Output, Error> {
+        let (size, cap) = (output.size(), call.caps().result_bytes);
+        let advice = if self.spec.policy.writes {
+            "The tool did run, so do not repeat the call."
+        } else {
+            "Ask for less: narrow the filter, name fewer fields or lower the limit."
+        };
+        if size > cap {
+            return Err(Error::failed(format!(
+                "The result is {size} bytes, and limits.result_bytes allows {cap}. {advice}"
+            )));
+        }
+        let structured = output.structured().unwrap_or(&Value::Null);
+        if let Some(Err(error)) = self.output.as_ref().map(|schema| schema.validate(structured)) {
+            return Err(Error::failed(format!(
+                "{} ran, and its result does not fit its output schema at \"{}\": {}. \
+                 Tell the server's owner.",
+                self.name,
+                error.instance_path(),
+                error.masked()
+            )));
+        }
+        Ok(output)
+    }
+
+    fn weight(output: &Output) -> usize {
+        let content: usize = output.content.iter().map(|it| it.size() + size_of::<Content>()).sum();
+        content + output.value.as_ref().map_or(0, weight::of_value)
+    }
+}

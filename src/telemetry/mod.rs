@@ -1,0 +1,74 @@
+//! What is told of each call: one [`Record`], handed to the metrics, the log and the audit file.
+
+mod audit;
+mod log;
+mod metrics;
+mod record;
+mod redact;
+mod writer;
+
+use std::sync::Arc;
+
+pub(crate) use log::LINES_LOST as LOG_LINES_LOST;
+pub(crate) use metrics::{Metrics, Report};
+pub(crate) use record::{Action, Outcome, Record};
+pub(crate) use redact::Arguments;
+pub(crate) use writer::Writer;
+
+use self::{audit::Audit, log::Log, record::Sink, redact::Redactor, writer::Written};
+use crate::{
+    config::{Config, Problem, Purpose},
+    model::Object,
+};
+
+/// Where records go, under one version of the settings.
+pub(crate) struct Sinks {
+    all: Vec<Arc<dyn Sink>>,
+    audit: Option<Arc<Audit>>,
+    /// Present if any sink is to have a call's arguments.
+    redactor: Option<Redactor>,
+}
+
+impl Sinks {
+    /// Only a server that serves writes an audit file.
+    pub(crate) fn open(
+        config: &Config,
+        purpose: Purpose,
+        metrics: &Arc<Metrics>,
+        earlier: Option<&Self>,
+    ) -> Result<Self, Problem> {
+        let settings = config.settings.audit.as_ref().filter(|_| purpose == Purpose::Serve);
+        let earlier = earlier.and_then(|earlier| earlier.audit.as_deref());
+        let open = |settings| Audit::open(config, settings, &metrics.audit_lines_lost, earlier);
+        let audit = settings.map(open).transpose()?.map(Arc::new);
+        let mut all: Vec<Arc<dyn Sink>> = vec![Arc::clone(metrics) as _, Arc::new(Log)];
+        all.extend(audit.clone().map(|audit| audit as _));
+        let redactor = settings.filter(|it| it.arguments).map(|_| Redactor::new(&config.settings));
+        Ok(Self { all, audit, redactor })
+    }
+
+    /// What a record may hold of `arguments`, if any sink wants them.
+    pub(crate) fn excerpt(&self, arguments: &Object) -> Option<Arguments> {
+        self.redactor.as_ref().map(|redactor| redactor.arguments(arguments))
+    }
+
+    /// Hands `record` over at once. The future ends when it has been written, or its sink stalls.
+    pub(crate) fn record(&self, record: &Record<'_>) -> impl Future<Output = ()> + use<> {
+        wait_for(self.all.iter().filter_map(|sink| sink.record(record)).collect())
+    }
+
+    /// Waits for the records that nobody has waited for, such as those of cancelled calls.
+    pub(crate) async fn flush(&self) {
+        wait_for(self.all.iter().filter_map(|sink| sink.flush()).collect()).await;
+    }
+
+    pub(crate) fn has_audit(&self) -> bool {
+        self.audit.is_some()
+    }
+}
+
+async fn wait_for(writes: Vec<Written>) {
+    for written in writes {
+        Box::pin(written.wait()).await;
+    }
+}

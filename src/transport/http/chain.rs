@@ -1,0 +1,75 @@
+//! The order in which a request meets each rule of HTTP.
+
+use std::{net::IpAddr, sync::Arc};
+
+use axum::{
+    http::{self, HeaderName, HeaderValue},
+    response::Response,
+};
+use hyper::body::Incoming;
+use tracing::Instrument;
+
+use super::{
+    body,
+    connections::{Busy, Connection},
+    credentials,
+    edge::Edge,
+    head::Head,
+    origin,
+    outgoing::Outgoing,
+    rate,
+    request::Request,
+    route::{self, Handler, Route},
+    share,
+};
+
+pub(in crate::transport) struct Chain {
+    pub(in crate::transport) edge: Arc<Edge>,
+    pub(in crate::transport) routes: Vec<Route>,
+}
+
+impl Chain {
+    pub(in crate::transport) async fn answer(
+        &self,
+        connection: &Arc<Connection>,
+        peer: IpAddr,
+        request: http::Request<Incoming>,
+    ) -> Response<Outgoing> {
+        let (parts, body) = request.into_parts();
+        let head = Head::new(&self.edge, peer, parts);
+        let (mut busy, mut headers) = (connection.busy(), http::HeaderMap::new());
+        let id = HeaderValue::from_str(&head.id);
+        let span = tracing::info_span!("request", request_id = &*head.id);
+
+        let layers = self.layers(head, body, &mut busy, &mut headers);
+        let (Ok(mut response) | Err(mut response)) = layers.instrument(span).await;
+        response.headers_mut().extend(headers);
+        response.headers_mut().extend(id.map(|id| (HeaderName::from_static("x-request-id"), id)));
+        response.map(|body| Outgoing::new(body, busy))
+    }
+
+    /// A layer to a line. Each gives the whole response if the request goes no further.
+    async fn layers(
+        &self,
+        head: Head,
+        body: Incoming,
+        busy: &mut Busy,
+        headers: &mut http::HeaderMap,
+    ) -> Result<Response, Response> {
+        // First, so that a page that may not call learns nothing, not even from a preflight.
+        origin::check(&head)?;
+        // Before credentials, so that a preflight needs no token and a page can read a 401.
+        origin::cors(&head, headers).await?;
+        let route = route::find(&self.routes, &head)?;
+        let door = match &route.handler {
+            Handler::Open(answer) => return Ok(answer(&head)),
+            Handler::Door(door) => door,
+        };
+        let caller = credentials::identify(&head, route).await?;
+        let mut context = share::open(&head, route, caller, busy);
+        rate::admit(&head, route, &context).await?;
+        share::admit(&head, route, &context).await?;
+        let body = body::read(&head, route, &mut context, body).await?;
+        Ok(door(Request { head, context, body }).await)
+    }
+}

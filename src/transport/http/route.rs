@@ -1,0 +1,163 @@
+//! What answers each path, and what it asks of the chain.
+
+use std::sync::Arc;
+
+use axum::{
+    http::{HeaderValue, Method, StatusCode, header},
+    response::{IntoResponse, Response},
+};
+use futures_util::{FutureExt, future::BoxFuture};
+
+use super::{head::Head, refusal::failure, request::Request};
+use crate::{
+    gate::Refused,
+    model::{Caller, Error},
+    telemetry::Action,
+};
+
+pub(in crate::transport) struct Route {
+    method: Method,
+    /// It may end in `{name}`.
+    path: &'static str,
+    pub(super) handler: Handler,
+    /// What records call this way in.
+    pub(super) door: &'static str,
+    pub(super) needs_credentials: bool,
+    /// What a request asks for, as far as its head says.
+    subject: fn(&Head) -> Option<(Action, String)>,
+    pub(super) bad_body: fn(StatusCode, &str) -> Response,
+    wrong_method: fn(&Method) -> Response,
+}
+
+pub(super) enum Handler {
+    /// For anyone, at any rate. It must cost next to nothing.
+    Open(Box<dyn Fn(&Head) -> Response + Send + Sync>),
+    Door(Box<dyn Fn(Request) -> BoxFuture<'static, Response> + Send + Sync>),
+}
+
+impl Route {
+    pub(in crate::transport) fn open(
+        path: &'static str,
+        answer: impl Fn(&Head) -> Response + Send + Sync + 'static,
+    ) -> Self {
+        Self::new(Method::GET, path, "", Handler::Open(Box::new(answer)))
+    }
+
+    /// A route for callers whom the chain has let in.
+    pub(in crate::transport) fn door<Answer>(
+        method: Method,
+        path: &'static str,
+        door: &'static str,
+        answer: impl Fn(Request) -> Answer + Send + Sync + 'static,
+    ) -> Self
+    where
+        Answer: Future<Output: IntoResponse> + Send + 'static,
+    {
+        let answer = move |request| answer(request).map(IntoResponse::into_response).boxed();
+        Self::new(method, path, door, Handler::Door(Box::new(answer)))
+    }
+
+    /// As [`door`](Self::door), for one that has state of its own.
+    pub(in crate::transport) fn door_with<State: Send + Sync + 'static, Answer>(
+        state: &Arc<State>,
+        method: Method,
+        path: &'static str,
+        door: &'static str,
+        answer: fn(Arc<State>, Request) -> Answer,
+    ) -> Self
+    where
+        Answer: Future<Output: IntoResponse> + Send + 'static,
+    {
+        let state = Arc::clone(state);
+        Self::door(method, path, door, move |request| answer(Arc::clone(&state), request))
+    }
+
+    fn new(method: Method, path: &'static str, door: &'static str, handler: Handler) -> Self {
+        Self {
+            method,
+            path,
+            handler,
+            door,
+            needs_credentials: true,
+            subject: |_| None,
+            bad_body: |status, why| failure(status, "bad_body", why),
+            wrong_method: |_| StatusCode::METHOD_NOT_ALLOWED.into_response(),
+        }
+    }
+
+    /// Whoever gives no credentials is let in too, as anonymous.
+    pub(in crate::transport) fn for_anyone(self) -> Self {
+        Self { needs_credentials: false, ..self }
+    }
+
+    /// The route makes a call, so a request that the chain turns away is recorded as one.
+    pub(in crate::transport) fn calls(
+        self,
+        subject: fn(&Head) -> Option<(Action, String)>,
+    ) -> Self {
+        Self { subject, ..self }
+    }
+
+    pub(in crate::transport) fn on_bad_body(
+        self,
+        bad_body: fn(StatusCode, &str) -> Response,
+    ) -> Self {
+        Self { bad_body, ..self }
+    }
+
+    pub(in crate::transport) fn on_wrong_method(
+        self,
+        wrong_method: fn(&Method) -> Response,
+    ) -> Self {
+        Self { wrong_method, ..self }
+    }
+
+    /// Counts a refusal for `reason`, and records the call that was refused, if there was one.
+    pub(super) async fn record(
+        &self,
+        head: &Head,
+        caller: Option<&Caller>,
+        reason: &'static str,
+        error: &Error,
+    ) {
+        head.edge.gate.metrics.count_refusal(reason);
+        if let Some((action, name)) = (self.subject)(head) {
+            let refused = Refused {
+                caller,
+                door: self.door,
+                action,
+                name: &name,
+                request_id: Some(&head.id),
+            };
+            refused.record(&head.snapshot, error).await;
+        }
+    }
+
+    fn is_at(&self, path: &str) -> bool {
+        match self.path.strip_suffix("{name}") {
+            Some(start) => {
+                path.strip_prefix(start).is_some_and(|it| !it.is_empty() && !it.contains('/'))
+            }
+            None => self.path == path,
+        }
+    }
+}
+
+pub(super) fn find<'a>(routes: &'a [Route], head: &Head) -> Result<&'a Route, Response> {
+    let (method, path) = (&head.parts.method, head.parts.uri.path());
+    let wanted = if method == Method::HEAD { &Method::GET } else { method };
+    let here = routes.iter().filter(|route| route.is_at(path));
+    if let Some(route) = here.clone().find(|route| route.method == wanted) {
+        return Ok(route);
+    }
+    let Some(other) = here.clone().next() else {
+        let message = "There is no such route. MCP is at /mcp, and the rest is at /docs.";
+        return Err(failure(StatusCode::NOT_FOUND, "not_found", message));
+    };
+    let allowed =
+        here.map(|it| if it.method == Method::GET { "GET,HEAD" } else { it.method.as_str() });
+    let allowed = HeaderValue::try_from(allowed.collect::<Vec<_>>().join(","));
+    let mut response = (other.wrong_method)(method);
+    response.headers_mut().extend(allowed.map(|allowed| (header::ALLOW, allowed)));
+    Err(response)
+}
