@@ -5,8 +5,7 @@ mod documents;
 mod schema;
 mod shape;
 mod tool;
-#[allow(dead_code)]
-pub(crate) mod validator;
+mod validator;
 
 use std::{
     collections::HashMap,
@@ -22,6 +21,7 @@ pub(crate) use access::{Access, Asker, access, is_visible, oversees};
 pub(crate) use documents::{PromptEntry, ResourceEntry};
 pub(crate) use shape::Shape;
 pub(crate) use tool::ToolEntry;
+pub(crate) use validator::{Invalid, Mistake, Validator};
 
 use crate::model::{Caller, Object};
 

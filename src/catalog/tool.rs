@@ -1,9 +1,8 @@
 use std::sync::Arc;
 
-use jsonschema::Validator;
 use serde_json::{Value, json};
 
-use super::{Shape, listing, schema, unique};
+use super::{Shape, Validator, listing, schema, unique};
 use crate::model::{Caching, Error, Tool, ToolSpec};
 
 /// Clients reject a longer name.
@@ -50,7 +49,7 @@ impl ToolEntry {
                     "has an {which} schema that is not of an object. Give it `type: object`."
                 )));
             }
-            jsonschema::validator_for(schema).map_err(|error| {
+            Validator::new(schema).map_err(|error| {
                 let at = error.instance_path();
                 refuse(&format!("has an invalid {which} schema at \"{at}\": {error}. Correct it."))
             })

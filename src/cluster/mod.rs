@@ -1,11 +1,13 @@
 //! State that replicas share: rate counts, cache versions, approvals and sessions.
 //!
 //! Without `cluster.redis` it all lives in this process. With it, each method says what it does
-//! while Redis is down. None of them fails, and none waits for longer than [`link::PATIENCE`].
+//! while Redis is down. None of them fails, and none waits for longer than a second.
 
 mod approvals;
-mod link;
 mod rates;
+#[cfg(feature = "redis")]
+mod redis;
+mod replicas;
 mod sessions;
 mod versions;
 
@@ -15,13 +17,13 @@ use secrecy::ExposeSecret;
 use tokio::sync::broadcast;
 
 use crate::config::{Problem, Purpose, Settings};
-use link::Link;
-pub(crate) use sessions::Shared;
+use replicas::Replicas;
+pub(crate) use replicas::Shared;
 pub(crate) use versions::Versions;
 
 /// This process and the replicas beside it, if any.
 pub(crate) struct Cluster {
-    redis: Option<Link>,
+    replicas: Option<Box<dyn Replicas>>,
     windows: rates::Windows,
     versions: versions::Local,
     approvals: approvals::Local,
@@ -30,20 +32,19 @@ pub(crate) struct Cluster {
 
 impl Cluster {
     /// Starts even while Redis is down, and connects when it is up.
+    #[cfg_attr(not(feature = "redis"), expect(unused_variables))]
     pub(crate) async fn open(settings: &Settings, purpose: Purpose) -> Result<Arc<Self>, Problem> {
         let url = settings.cluster.redis.as_ref().map(|url| url.expose_secret().trim());
-        // The library's message is left out, because it may quote the password.
-        let client = url.map(redis::Client::open).transpose().map_err(|_| {
-            Problem::new("cluster.redis is not a Redis URL.")
-                .help("Write it as redis://host:6379, or as rediss://user:password@host for TLS.")
-        })?;
         let relayed = broadcast::Sender::new(256);
-        let redis = match client.filter(|_| purpose == Purpose::Serve) {
-            Some(client) => Some(Link::open(client, &settings.server.name, relayed.clone()).await),
+        let replicas = match url {
+            #[cfg(feature = "redis")]
+            Some(url) => redis::open(url, &settings.server.name, purpose, &relayed).await?,
+            #[cfg(not(feature = "redis"))]
+            Some(_) => return Err(Problem::lacks_feature("cluster.redis", "redis")),
             None => None,
         };
         Ok(Arc::new(Self {
-            redis,
+            replicas,
             windows: rates::Windows::default(),
             versions: versions::Local::default(),
             approvals: approvals::Local::default(),
@@ -53,18 +54,18 @@ impl Cluster {
 
     /// Whether there may be other replicas.
     pub(crate) fn is_shared(&self) -> bool {
-        self.redis.is_some()
+        self.replicas.is_some()
     }
 
     /// Whether Redis answers. `None` where there is no Redis.
     pub(crate) fn redis_is_up(&self) -> Option<bool> {
-        self.redis.as_ref().map(Link::is_up)
+        self.replicas.as_ref().map(|replicas| replicas.is_up())
     }
 
     /// Sends `message` to the other replicas. It is lost while Redis is down.
     pub(crate) async fn relay(&self, message: String) {
-        if let Some(redis) = &self.redis {
-            redis.publish(&message).await;
+        if let Some(replicas) = &self.replicas {
+            replicas.relay(&message).await;
         }
     }
 
@@ -78,11 +79,6 @@ impl std::fmt::Debug for Cluster {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Cluster").field("redis_is_up", &self.redis_is_up()).finish_non_exhaustive()
     }
-}
-
-/// A time as Redis takes it, which refuses zero and what would overflow its clock.
-fn milliseconds(time: std::time::Duration) -> u64 {
-    time.as_millis().clamp(1, 1 << 40) as u64
 }
 
 #[cfg(test)]

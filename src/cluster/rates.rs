@@ -3,37 +3,22 @@
 use std::{
     collections::HashMap,
     hash::{BuildHasher, RandomState},
-    sync::LazyLock,
     time::{Duration, Instant},
 };
 
 use parking_lot::Mutex;
-use redis::Script;
 
-use super::{Cluster, milliseconds};
+use super::Cluster;
 use crate::model::Rate;
-
-/// Gives the count so far, and the milliseconds that are left of the window.
-static COUNT: LazyLock<Script> = LazyLock::new(|| {
-    Script::new(
-        "local count = redis.call('INCR', KEYS[1])
-         if count == 1 then redis.call('PEXPIRE', KEYS[1], ARGV[1]) end
-         return {count, math.max(redis.call('PTTL', KEYS[1]), 1)}",
-    )
-});
 
 impl Cluster {
     /// Counts one request against `key`, or gives the time to wait. While Redis is down, each
     /// process counts for itself.
     pub(crate) async fn admit(&self, key: &str, rate: Rate) -> Result<(), Duration> {
-        if let Some(redis) = &self.redis {
-            let window = milliseconds(rate.window);
-            let mut script = COUNT.key(redis.key(format_args!("rate:{window}:{key}")));
-            match Box::pin(redis.run::<(u64, u64)>(script.arg(window))).await {
-                Some((count, _)) if count <= rate.calls => return Ok(()),
-                Some((_, left)) => return Err(Duration::from_millis(left)),
-                None => {}
-            }
+        if let Some(replicas) = &self.replicas
+            && let Some((count, left)) = replicas.count(key, rate.window).await
+        {
+            return if count <= rate.calls { Ok(()) } else { Err(left) };
         }
         self.windows.admit(key, rate, Instant::now())
     }

@@ -6,13 +6,10 @@ use serde_json::Value;
 
 use super::Ticket;
 use crate::{
-    catalog::{Shape, ToolEntry},
+    catalog::{Invalid, Mistake, Shape, ToolEntry},
     model::{Error, Object, nearest},
     shares::{compute_on, weight},
 };
-
-/// A model can only mend a few mistakes at a time.
-const MOST_MISTAKES: usize = 5;
 
 /// Looking for a near miss costs time, so it stops after this many undeclared arguments.
 const MOST_GUESSES: usize = 20;
@@ -28,26 +25,35 @@ pub(super) async fn check(
         let (entry, mut arguments) = (Arc::clone(&tidier.entry), Value::Object(arguments));
         tidier.value(&entry.shape, &mut arguments, true).map(|()| arguments)
     };
-    let arguments = compute_on(arguments, tidy).await?;
-    if !entry.input.is_valid(&arguments) {
-        let mistakes = entry.input.iter_errors(&arguments).take(MOST_MISTAKES).map(|error| {
-            // The value is left out: it may be huge, or a secret.
-            match error.instance_path().as_str().trim_start_matches('/').replace('/', ".") {
-                path if path.is_empty() => error.masked_with("the arguments").to_string(),
-                path => {
-                    let (name, said) = (format!("{path:?}"), error.masked_with("\0").to_string());
-                    match said.contains('\0') {
-                        true => said.replace('\0', &name),
-                        false => format!("in {name}, {said}"),
-                    }
-                }
-            }
-        });
-        return Err(refuse(entry, &mistakes.collect::<Vec<_>>().join("; ")));
-    }
+    let mut arguments = compute_on(arguments, tidy).await?;
+    entry.input.check(&mut arguments).await.map_err(|invalid| refuse(entry, &explain(&invalid)))?;
     match arguments {
         Value::Object(arguments) => Ok(arguments),
         _ => Ok(Object::new()),
+    }
+}
+
+fn explain(invalid: &Invalid) -> String {
+    let explain = |mistake: &Mistake| match mistake.path.trim_start_matches('/').replace('/', ".") {
+        path if path.is_empty() => mistake.describe("the arguments"),
+        path if mistake.names_the_value() => mistake.describe(&format!("{path:?}")),
+        path => format!("in {path:?}, {}", mistake.describe("")),
+    };
+    match invalid {
+        Invalid::Mistakes(mistakes) => mistakes.iter().map(explain).collect::<Vec<_>>().join("; "),
+        Invalid::TooCostly => {
+            "they take too long to check, so send less or nest less deeply".to_owned()
+        }
+    }
+}
+
+/// Where a value first fails its schema, and how. `name` gives the words for the value at a path.
+pub(super) fn first_mistake(invalid: &Invalid, name: impl Fn(&str) -> String) -> (&str, String) {
+    match invalid {
+        Invalid::Mistakes(mistakes) if let Some(first) = mistakes.first() => {
+            (&first.path, first.describe(&name(&first.path)))
+        }
+        _ => ("", "it takes too long to check".to_owned()),
     }
 }
 

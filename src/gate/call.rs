@@ -6,9 +6,9 @@ use async_trait::async_trait;
 use parking_lot::Mutex;
 use serde_json::Value;
 
-use super::{Gate, RequestContext, concurrency::Slots, results::Basis};
+use super::{Gate, RequestContext, arguments::first_mistake, concurrency::Slots, results::Basis};
 use crate::{
-    catalog::{Asker, Catalog},
+    catalog::{Asker, Catalog, Validator},
     model::{Answer, Call, Caller, Caps, Error, Host, Notice, Object, Output, Policy, Question},
     shares::weight,
 };
@@ -101,10 +101,16 @@ impl Host for CallContext {
             Answer::Declined | Answer::Cancelled => 0,
         })?;
         if let (Question::Form { schema, .. }, Answer::Accepted(form)) = (&question, &answer) {
-            let schema = jsonschema::validator_for(schema).map_err(Error::internal)?;
-            schema.validate(&Value::Object(form.clone())).map_err(|error| {
-                Error::failed(format!("The answer does not fit the form: {error}. Call again."))
-            })?;
+            let (schema, mut form) =
+                (Validator::new(schema).map_err(Error::internal)?, form.clone().into());
+            if let Err(invalid) = self.request.ticket.share.scope(schema.check(&mut form)).await {
+                let given =
+                    |path: &str| form.pointer(path).map(Value::to_string).unwrap_or_default();
+                let (_, fault) = first_mistake(&invalid, given);
+                return Err(Error::failed(format!(
+                    "The answer does not fit the form: {fault}. Call again."
+                )));
+            }
         }
         Ok(answer)
     }

@@ -70,7 +70,7 @@ impl Operation for Arc<ToolEntry> {
     }
 
     /// Holds a result to `limits.result_bytes` and to the tool's output schema.
-    async fn cap(&self, call: &CallContext, output: Output) -> Result<Output, Error> {
+    async fn cap(&self, call: &CallContext, mut output: Output) -> Result<Output, Error> {
         let (size, cap) = (output.size(), call.caps().result_bytes);
         let advice = if self.spec.policy.writes {
             "The tool did run, so do not repeat the call."
@@ -82,17 +82,16 @@ impl Operation for Arc<ToolEntry> {
                 "The result is {size} bytes, and limits.result_bytes allows {cap}. {advice}"
             )));
         }
-        let structured = output.structured().unwrap_or(&Value::Null);
-        if let Some(Err(error)) = self.output.as_ref().map(|schema| schema.validate(structured)) {
-            return Err(Error::failed(format!(
-                "{} ran, and its result does not fit its output schema at \"{}\": {}. \
-                 Tell the server's owner.",
-                self.name,
-                error.instance_path(),
-                error.masked()
-            )));
-        }
-        Ok(output)
+        let Some(schema) = &self.output else { return Ok(output) };
+        let mut nothing = Value::Null;
+        let structured = output.value.as_mut().filter(|it| it.is_object()).unwrap_or(&mut nothing);
+        let Err(invalid) = schema.check(structured).await else { return Ok(output) };
+        let (path, fault) = arguments::first_mistake(&invalid, |_| "value".to_owned());
+        Err(Error::failed(format!(
+            "{} ran, and its result does not fit its output schema at \"{path}\": {fault}. \
+             Tell the server's owner.",
+            self.name
+        )))
     }
 
     fn weight(output: &Output) -> usize {

@@ -1,6 +1,7 @@
 //! The doors for programs and people that do not speak MCP.
 
 mod browse;
+#[cfg(feature = "web")]
 mod docs;
 mod manifest;
 mod openapi;
@@ -34,7 +35,14 @@ pub(super) fn routes() -> Vec<Route> {
         Route::door(get(), "/.well-known/mcp.json", "manifest", manifest::get).for_anyone(),
         Route::door(get(), "/openapi.json", "openapi", openapi::get).for_anyone(),
     ];
-    routes.into_iter().chain(docs::routes()).map(|it| it.on_wrong_method(wrong_method)).collect()
+    #[cfg(feature = "web")]
+    let routes = routes.into_iter().chain(docs::routes());
+    #[cfg(not(feature = "web"))]
+    let routes = routes.into_iter().chain([Route::open("/docs", |_| {
+        let message = "This build lacks the feature `web`, which has the page. See /openapi.json.";
+        failure(StatusCode::NOT_FOUND, "not_found", message)
+    })]);
+    routes.map(|it| it.on_wrong_method(wrong_method)).collect()
 }
 
 fn wrong_method(method: &Method) -> Response {

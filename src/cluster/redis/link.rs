@@ -22,7 +22,7 @@ use tokio::{
 use tokio_util::task::AbortOnDropHandle;
 
 /// How long Redis may take over one command before it counts as down.
-pub(super) const PATIENCE: Duration = Duration::from_secs(1);
+const PATIENCE: Duration = Duration::from_secs(1);
 const CONNECT: Duration = Duration::from_secs(3);
 const RETRY: Duration = Duration::from_millis(250);
 const HEARTBEAT: Duration = Duration::from_secs(2);
@@ -83,7 +83,7 @@ impl Link {
         link
     }
 
-    pub(super) fn is_up(&self) -> bool {
+    pub(super) fn is_connected(&self) -> bool {
         self.state.live.load().is_some()
     }
 
@@ -95,13 +95,13 @@ impl Link {
     /// The answer to `command`, or `None` while Redis is down.
     pub(super) async fn query<T: FromRedisValue>(&self, command: &Cmd) -> Option<T> {
         let live = self.state.live.load_full()?;
-        self.settle(&live, Box::pin(command.query_async(&mut live.connection.clone()))).await
+        self.settle(&live, command.query_async(&mut live.connection.clone())).await
     }
 
     /// The answer to `script`, or `None` while Redis is down.
     pub(super) async fn run<T: FromRedisValue>(&self, script: &ScriptInvocation<'_>) -> Option<T> {
         let live = self.state.live.load_full()?;
-        self.settle(&live, Box::pin(script.invoke_async(&mut live.connection.clone()))).await
+        self.settle(&live, script.invoke_async(&mut live.connection.clone())).await
     }
 
     pub(super) async fn publish(&self, message: &str) {
@@ -116,7 +116,6 @@ impl Link {
         }
     }
 
-    /// Callers box `answer`, or its size would be paid by every call of a server with no Redis.
     async fn settle<T>(
         &self,
         live: &Arc<Live>,
