@@ -256,3 +256,32 @@ async fn a_script_queries_as_its_caller_and_cannot_write_unless_it_says_so() {
     failure(&server.call("run", json!({"sql": sql})).await);
     assert_eq!(postgres.sql("select count(*) from notes").await, ["0"]);
 }
+
+#[tokio::test]
+async fn one_caller_leaves_a_connection_for_another() {
+    let (postgres, issuer) = (Postgres::new().await, Issuer::start().await);
+    let folder = folder("", &[("sleep", "timeout: 2m\nsql: select pg_sleep(100)"), ONE]);
+    let url = format!("{}?pool_max_conns=4", postgres.url());
+    let server = folder.http(&[&issuer.env()[..], &[("DATABASE_URL", &url)]].concat()).await;
+    let [alice, bob] = ["alice", "bob"].map(|user| server.bearing(&issuer.token(user, "")));
+    let his = async {
+        sleepers(&postgres, "3").await;
+        assert_eq!(row(bob.call("one", json!({})).await), json!({"n": 1}));
+        sleepers(&postgres, "3").await;
+    };
+    tokio::select! {
+        hers = join_all((0..12).map(|_| alice.call("sleep", json!({})))) => panic!("{hers:?}"),
+        () = his => {}
+    }
+}
+
+#[tokio::test]
+async fn a_row_that_decodes_to_more_than_a_share_is_refused() {
+    let postgres = Postgres::new().await;
+    let dense = "sql: select json_agg(json_build_array(0)) from generate_series(1, 20000)";
+    let folder = folder("limits: {caller_memory_bytes: 2000000}", &[("dense", dense), ONE]);
+    let mut server = folder.stdio(&[("DATABASE_URL", &postgres.url())]);
+    let refusal = server.call("dense", json!({})).await;
+    assert!(failure(&refusal).contains("limits.caller_memory_bytes"), "{refusal}");
+    assert_eq!(row(server.call("one", json!({})).await), json!({"n": 1}));
+}
