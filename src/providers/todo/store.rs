@@ -137,7 +137,8 @@ impl Store {
     }
 }
 
-const ONE_ROW: RowCaps = RowCaps { rows: 1, bytes: usize::MAX };
+/// Room for any title, whatever the limits of results are.
+const ONE_ROW: RowCaps = RowCaps { rows: 1, bytes: 64 << 10 };
 
 fn tasks(rows: Rows) -> Result<Vec<Task>, Error> {
     let task = |row| serde_json::from_value(Value::Object(row)).map_err(Error::internal);

@@ -55,6 +55,8 @@ async fn sslmode_means_what_it_means_to_psql() {
         ("127.0.0.1", "", Some(true)),
         ("127.0.0.1", "sslmode=disable", Some(false)),
         ("127.0.0.1", "sslmode=require", Some(true)),
+        ("127.0.0.1", "sslmode=require&channel_binding=require", Some(true)),
+        ("127.0.0.1", "sslmode=disable&channel_binding=require", None),
         ("127.0.0.1", "sslmode=require&sslrootcert=other.crt", None),
         ("127.0.0.1", "sslmode=verify-ca&sslrootcert=ca.crt", Some(true)),
         ("127.0.0.1", "sslmode=verify-ca&sslrootcert=other.crt", None),

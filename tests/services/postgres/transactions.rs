@@ -285,3 +285,30 @@ async fn a_row_that_decodes_to_more_than_a_share_is_refused() {
     assert!(failure(&refusal).contains("limits.caller_memory_bytes"), "{refusal}");
     assert_eq!(row(server.call("one", json!({})).await), json!({"n": 1}));
 }
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_huge_row_is_dropped_as_it_arrives() {
+    let postgres = Postgres::new().await;
+    postgres.sql(NOTES).await;
+    let huge = "repeat('x', 200000000) as huge, 1 as n";
+    let read = format!("sql: select {huge}");
+    let write = format!("writes: true\nsql: insert into notes values ('a', 'b') returning {huge}");
+    let folder = folder("", &[("read", &read), ("write", &write), ONE]);
+    let url = format!("{}?pool_max_conns=1", postgres.url());
+    let mut server = folder.stdio(&[("DATABASE_URL", &url)]);
+    for (tool, expected) in [
+        ("read", json!({"rows": [], "truncated": true})),
+        ("write", json!({"rows": [], "truncated": true, "changed": 1})),
+    ] {
+        assert_eq!(server.call(tool, json!({})).await["structuredContent"], expected);
+        assert_eq!(row(server.call("one", json!({})).await), json!({"n": 1}));
+    }
+    assert_eq!(postgres.sql("select count(*) from notes").await, ["1"]);
+
+    let status = format!("/proc/{}/status", server.process.child.id().unwrap());
+    let status = std::fs::read_to_string(status).unwrap();
+    let peak = status.split("VmHWM:").nth(1).and_then(|rest| rest.split_whitespace().next());
+    let peak: usize = peak.unwrap().parse().unwrap();
+    assert!(peak < 150_000, "{peak} kB");
+}

@@ -12,7 +12,10 @@ use tokio_postgres::{
     types::{FromSql, Kind, Type},
 };
 
-use super::times::{self, Decoded};
+use super::{
+    sieve,
+    times::{self, Decoded},
+};
 use crate::{
     model::Object,
     shares::weight,
@@ -66,6 +69,11 @@ impl Columns {
         });
         cells.collect()
     }
+}
+
+/// Whether `row` only stands in for one that was too long to receive.
+pub(super) fn was_dropped(row: &Row) -> bool {
+    row.try_get::<_, Raw<'_>>(0).is_ok_and(|first| first.0 == *sieve::DROPPED)
 }
 
 fn weigh(raw: &[u8], column: &Type) -> usize {

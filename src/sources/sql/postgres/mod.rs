@@ -2,10 +2,12 @@
 
 mod address;
 mod columns;
+mod connector;
 mod error;
 mod lease;
 mod parameters;
 mod session;
+mod sieve;
 mod times;
 mod tls;
 mod transaction;
@@ -21,10 +23,10 @@ use async_trait::async_trait;
 use deadpool_postgres::{Manager, ManagerConfig, Pool, PoolError, RecyclingMethod, Runtime};
 use sqlparser::dialect::PostgreSqlDialect;
 use tokio::sync::Mutex;
-use tokio_postgres_rustls::MakeRustlsConnect;
 
 use self::{
     address::Address,
+    connector::Connector,
     error::Failure,
     lease::Lease,
     session::{Ending, Identity},
@@ -58,7 +60,7 @@ struct Postgres {
     pool: Pool,
     /// A slot for each connection, so that nobody waits in the pool's own queue.
     queue: Queue,
-    tls: MakeRustlsConnect,
+    connector: Connector,
     purpose: Purpose,
     /// When and why loading last could not connect.
     outage: Mutex<Option<(Instant, String)>>,
@@ -68,23 +70,24 @@ impl Postgres {
     /// Reads the URL. The first connection is made when it is needed.
     fn open(opening: &Opening<'_>) -> Result<Self, Problem> {
         let mut address = Address::parse(opening.address, opening.config)?;
-        let tls = address.tls.connector()?;
+        let connector = Connector::new(address.tls.connector()?, &mut address.server);
         // Clears what a function may have left in the session, and finds a dead connection
         // before a call does.
         let recycling = ManagerConfig { recycling_method: RecyclingMethod::Clean };
         let timeout = address.limit_connecting();
-        let pool = Pool::builder(Manager::from_config(address.server, tls.clone(), recycling))
-            .max_size(address.connections)
-            .runtime(Runtime::Tokio1)
-            .create_timeout(Some(timeout))
-            .recycle_timeout(Some(RECYCLE_TIMEOUT))
-            .build()
-            .map_err(|error| Problem::new(error.to_string()))?;
+        let pool =
+            Pool::builder(Manager::from_config(address.server, connector.clone(), recycling))
+                .max_size(address.connections)
+                .runtime(Runtime::Tokio1)
+                .create_timeout(Some(timeout))
+                .recycle_timeout(Some(RECYCLE_TIMEOUT))
+                .build()
+                .map_err(|error| Problem::new(error.to_string()))?;
         Ok(Self {
             name: opening.name.to_owned(),
             pool,
             queue: Queue::new(address.connections),
-            tls,
+            connector,
             purpose: opening.purpose,
             outage: Mutex::default(),
         })
@@ -92,6 +95,7 @@ impl Postgres {
 
     async fn try_read(&self, query: &Query, identity: &Identity) -> Result<Rows, Failure> {
         let mut lease = self.lease().await?;
+        lease.expect_rows(session::longest_row(query));
         let (rows, ending) = match session::read(lease.client(), query, identity).await {
             Ok((rows, ending)) => (Ok(rows), ending),
             Err(failure @ Failure::Database(_)) => (Err(failure), Ending::Finished),
@@ -110,7 +114,7 @@ impl Postgres {
             PoolError::Timeout(_) => "it did not answer within connect_timeout".to_owned(),
             error => error::root_cause(&error),
         });
-        Ok(Lease::new(client.map_err(Failure::Unreachable)?, slot, self.tls.clone()))
+        Ok(Lease::new(client.map_err(Failure::Unreachable)?, slot, self.connector.clone()))
     }
 
     /// Files connect one at a time and share a failure, so that a silent server is waited for once

@@ -7,7 +7,7 @@ use futures_util::{TryStreamExt, future::try_join};
 use tokio_postgres::{RowStream, types::Type};
 
 use super::{
-    columns::Columns,
+    columns::{self, Columns},
     error::Failure,
     parameters::{self, Text},
 };
@@ -21,6 +21,7 @@ use crate::{
 /// does. Each column's length and type may add to that.
 const WIRE_OVERHEAD: usize = 8;
 const COLUMN_OVERHEAD: usize = 64;
+const MOST_COLUMNS: usize = 1664;
 
 /// Scripts can write any number of statements, and each takes memory on the server.
 const MOST_PREPARED: usize = 256;
@@ -71,6 +72,11 @@ impl Identity {
         let values = self.0.each_ref().map(|value| (value.as_str(), Type::TEXT));
         client.query_typed_raw(INTRODUCE, values).await?.try_for_each(async |_| Ok(())).await
     }
+}
+
+/// The longest row on the wire that may fit the result of `query`.
+pub(super) fn longest_row(query: &Query) -> usize {
+    query.caps.bytes.saturating_mul(WIRE_OVERHEAD).saturating_add(MOST_COLUMNS * COLUMN_OVERHEAD)
 }
 
 /// Runs `query` in a read-only transaction of its own.
@@ -132,6 +138,7 @@ async fn collect(
     let (mut stream, mut rows) = (pin!(stream), Rows::new(query.caps, &share));
     while let Some(row) = stream.try_next().await? {
         let size = row.raw_size_bytes();
+        rows.truncated |= columns::was_dropped(&row);
         if rows.admits(size.saturating_sub(row.len() * COLUMN_OVERHEAD) / WIRE_OVERHEAD) {
             let (columns, share) = (Arc::clone(columns), share.clone());
             let add = move || {

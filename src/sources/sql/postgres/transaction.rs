@@ -39,6 +39,7 @@ impl PostgresTransaction {
     }
 
     async fn write(&mut self, lease: &mut Lease, query: &Query) -> Result<Rows, Failure> {
+        lease.expect_rows(session::longest_row(query));
         let (client, is_first) = (lease.client(), std::mem::take(&mut self.is_untouched));
         match session::write(client, query).await {
             Err(failure) if failure.is_stale_statement() => {

@@ -15,6 +15,7 @@ use std::{
 };
 
 use parking_lot::Mutex;
+use rusqlite::ErrorCode;
 
 use super::{
     connection::Connection,
@@ -67,6 +68,9 @@ pub(super) struct Lease {
     file: Arc<OpenFile>,
     connection: Option<Connection>,
     writes: bool,
+    /// Short of descriptors, SQLite may settle for opening a file read-only. A connection that
+    /// shows signs of that is not kept.
+    is_suspect: bool,
 }
 
 impl Pool {
@@ -91,8 +95,13 @@ impl Pool {
         state.leases += 1;
         drop(state);
 
-        let mut lease =
-            Lease { pool: Arc::clone(self), file: Arc::clone(&file), connection: None, writes };
+        let mut lease = Lease {
+            pool: Arc::clone(self),
+            file: Arc::clone(&file),
+            connection: None,
+            writes,
+            is_suspect: false,
+        };
         let idle = if writes { self.writer.lock().take() } else { reader };
         let open = || Connection::open(&file.path, writes, || leads_to(&file.path, file.id));
         let connection = lease.connection.insert(idle.map_or_else(open, Ok)?);
@@ -191,6 +200,9 @@ impl Lease {
         work: impl FnOnce(&mut Connection) -> Result<T, Failure>,
     ) -> Result<T, Failure> {
         let result = work(self.connection.as_mut().ok_or(Failure::Replaced)?);
+        self.is_suspect |= result.as_ref().is_err_and(|failure| {
+            failure.is(ErrorCode::ReadOnly) || failure.is(ErrorCode::CannotOpen)
+        });
         result.map_err(|it| if self.file.is_gone.load(Relaxed) { Failure::Replaced } else { it })
     }
 
@@ -220,7 +232,7 @@ impl Lease {
 impl Drop for Lease {
     fn drop(&mut self) {
         let mut connection = self.connection.take();
-        connection.take_if(|connection| !connection.reset());
+        connection.take_if(|connection| !connection.reset() || self.is_suspect);
         let mut state = self.pool.state.lock();
         if self.writes {
             *self.pool.writer.lock() = connection;
