@@ -198,6 +198,35 @@ mod replaced {
     }
 
     #[tokio::test]
+    async fn a_swap_amid_writes_loses_none_that_was_acknowledged() {
+        let (folder, file) = folder("", &[ADD]);
+        let (server, kept) = (folder.http(&[]).await, file.with_file_name("kept.db"));
+        let new = another(&file);
+        std::fs::hard_link(&file, &kept).unwrap();
+        let write = async |n: usize| {
+            let result = server.call("add", json!({"v": n.to_string()})).await;
+            if n == 5 {
+                std::fs::rename(&new, &file).unwrap();
+            }
+            (result["isError"] != true).then(|| n.to_string())
+        };
+        let acknowledged: Vec<_> =
+            join_all((0..60).map(write)).await.into_iter().flatten().collect();
+        value(&server.call("add", json!({"v": "last"})).await);
+        let (old, new) = (contents(&kept), contents(&file));
+        assert!(new.starts_with("new") && new.ends_with("last"), "{new}");
+        // Only the write that the swap overtakes may fail.
+        assert!(acknowledged.len() >= 59, "{acknowledged:?}");
+        for n in acknowledged {
+            assert_eq!(
+                old.split(' ').chain(new.split(' ')).filter(|it| *it == n).count(),
+                1,
+                "{n}"
+            );
+        }
+    }
+
+    #[tokio::test]
     async fn a_log_that_a_slow_reader_held_goes_to_the_old_file() {
         let slow = "timeout: 2m\nsql: with recursive r(n) as (select 1 union all select n + 1 from r) \
                     select v from t, r where v = 'new' or n < 0 limit 1";

@@ -27,7 +27,7 @@ use self::{
     error::Failure,
     file::File,
     pool::Pool,
-    transaction::SqliteTransaction,
+    transaction::{SqliteTransaction, Writers},
     work::{StopOnDrop, retrying},
 };
 use super::{
@@ -66,8 +66,7 @@ const LOG_PATIENCE: Duration = Duration::from_millis(250);
 pub(crate) struct Sqlite {
     pool: Arc<Pool>,
     readers: Queue,
-    /// SQLite has one writer at a time, and this queue is fairer than its retries.
-    writer: Queue,
+    writers: Writers,
     purpose: Purpose,
 }
 
@@ -99,7 +98,7 @@ impl Sqlite {
         let sqlite = Arc::new(Self {
             pool: Pool::new(file),
             readers: Queue::with_share(READERS, READERS_FOR_ONE),
-            writer: Queue::new(1),
+            writers: Writers::default(),
             purpose,
         });
         served.extend(path.map(|path| (path, Arc::downgrade(&sqlite))));
@@ -113,16 +112,12 @@ impl Sqlite {
         also: Option<Slot>,
         work: impl Fn(&mut Connection) -> Result<T, Failure> + Clone + Send + 'static,
     ) -> Result<T, Failure> {
-        let queue = if writes { &self.writer } else { &self.readers };
+        let queue = if writes { &self.writers.queue } else { &self.readers };
         let slots = (queue.enter(&Share::current()).await, also);
         let stop = StopOnDrop::default();
         let (pool, stopped) = (Arc::clone(&self.pool), Arc::clone(&stop.0));
         let attempt = move |_: &mut _| pool.lease(writes, &stopped)?.with(&work);
         Ok(retrying(slots, Failure::is_passing, attempt).await?.0)
-    }
-
-    async fn transaction(&self) -> Result<SqliteTransaction, Failure> {
-        SqliteTransaction::begin(&self.pool, self.writer.enter(&Share::current()).await).await
     }
 }
 
@@ -166,7 +161,7 @@ impl Database for Sqlite {
     }
 
     async fn migrate(&self, script: &'static str) -> Result<(), Error> {
-        let mut transaction = Box::new(self.transaction().await?);
+        let mut transaction = Box::new(SqliteTransaction::begin(&self.pool, &self.writers).await?);
         transaction.execute(script).await?;
         transaction.commit().await
     }
@@ -187,7 +182,7 @@ impl Database for Sqlite {
     }
 
     async fn begin(&self, _: Option<&Caller>) -> Result<Box<dyn Transaction>, Error> {
-        Ok(Box::new(self.transaction().await?))
+        Ok(Box::new(SqliteTransaction::begin(&self.pool, &self.writers).await?))
     }
 }
 

@@ -1,7 +1,7 @@
 //! The connections to the file at one path, which follow the path when the file is replaced.
 //!
 //! SQLite finds a file's write-ahead log by name, and would apply an old file's log to a new one.
-//! So the log is emptied after each write, and every connection to the old file is closed before
+//! So the log is emptied when writes pause, and every connection to the old file is closed before
 //! one to the new file is opened. Everything here may block.
 
 use std::{
@@ -206,8 +206,9 @@ impl Lease {
         result.map_err(|it| if self.file.is_gone.load(Relaxed) { Failure::Replaced } else { it })
     }
 
-    /// Succeeds only if the change is in the file that is at the path.
-    pub(super) fn commit(&mut self) -> Result<(), Failure> {
+    /// Succeeds only if the change is in the file that is at the path. If a write `is_next`,
+    /// emptying the log is left to that, since it takes several times as long as a commit.
+    pub(super) fn commit(&mut self, is_next: bool) -> Result<(), Failure> {
         if self.pool.file.is_temporary() {
             return self.with(|connection| connection.execute("commit"));
         }
@@ -220,7 +221,9 @@ impl Lease {
         self.with(|connection| {
             connection.commit()?;
             // The change is safe in the log. If a reader puts this off, the watch does it later.
-            connection.checkpoint();
+            if !is_next {
+                connection.checkpoint();
+            }
             Ok(())
         })?;
         let stamp = stamp()?;

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     model::Error,
-    shares::{Share, Slot},
+    shares::{Queue, Share, Slot},
     sources::sql::{
         database::{Query, Transaction, undone},
         rows::Rows,
@@ -23,15 +23,30 @@ use crate::{
 /// The most that a row of a write's result may take. A file has only one writer.
 const ROW_BYTES: i32 = 256 << 20;
 
+/// SQLite has one writer at a time, and this queue is fairer than its retries.
+pub(super) struct Writers {
+    pub(super) queue: Queue,
+    /// Each transaction that runs or waits holds a clone, which counts them.
+    places: Arc<()>,
+}
+
+impl Default for Writers {
+    fn default() -> Self {
+        Self { queue: Queue::new(1), places: Arc::default() }
+    }
+}
+
 pub(super) struct SqliteTransaction {
     /// Absent while a thread has them, and after a failure.
     writer: Option<(Lease, Slot)>,
+    place: Arc<()>,
     _stop: StopOnDrop,
 }
 
 impl SqliteTransaction {
-    /// `slot` is that of the pool's writer.
-    pub(super) async fn begin(pool: &Arc<Pool>, slot: Slot) -> Result<Self, Failure> {
+    pub(super) async fn begin(pool: &Arc<Pool>, writers: &Writers) -> Result<Self, Failure> {
+        let place = Arc::clone(&writers.places);
+        let slot = writers.queue.enter(&Share::current()).await;
         let stop = StopOnDrop::default();
         let (pool, stopped) = (Arc::clone(pool), Arc::clone(&stop.0));
         let begin = move |_: &mut Slot| {
@@ -49,7 +64,7 @@ impl SqliteTransaction {
             Ok(lease)
         };
         let writer = retrying(slot, Failure::is_passing, begin).await?;
-        Ok(Self { writer: Some(writer), _stop: stop })
+        Ok(Self { writer: Some(writer), place, _stop: stop })
     }
 
     /// Runs statements of doorkeep's own.
@@ -78,8 +93,14 @@ impl Transaction for SqliteTransaction {
     }
 
     async fn commit(mut self: Box<Self>) -> Result<(), Error> {
+        // Beside the count of `Writers` itself, and this transaction's.
+        let is_next = Arc::strong_count(&self.place) > 2;
         // With no log, a commit waits for readers, and leaves the transaction open meanwhile.
-        self.step(|failure| failure.is(ErrorCode::DatabaseBusy), Lease::commit).await?;
+        self.step(
+            |failure| failure.is(ErrorCode::DatabaseBusy),
+            move |lease| lease.commit(is_next),
+        )
+        .await?;
         // There is nothing left to undo, so this does not block.
         self.writer = None;
         Ok(())
