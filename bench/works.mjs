@@ -119,6 +119,6 @@ export const WORKS = {
         stuck: call('stuck', {}, '"isError":true'),
       },
     },
-    targets: [],
+    targets: [['beside a flood and a stuck tool', 'alone', 10]],
   },
 };

@@ -8,10 +8,11 @@ use crate::model::Object;
 /// Work on this many bytes is over about as soon as another thread could begin it.
 const SMALL: usize = 16 * 1024;
 
+pub(super) static CORES: LazyLock<usize> =
+    LazyLock::new(|| std::thread::available_parallelism().map_or(1, NonZeroUsize::get));
+
 /// One more than the cores, since no caller holds the last.
-static THREADS: LazyLock<Queue> = LazyLock::new(|| {
-    Queue::new(std::thread::available_parallelism().map_or(1, NonZeroUsize::get) + 1)
-});
+static THREADS: LazyLock<Queue> = LazyLock::new(|| Queue::new(*CORES + 1));
 
 /// Does `work`, whose cost grows with `bytes`, in the current caller's turn. Once it has begun it
 /// keeps its slot to the end, even if the future is dropped.

@@ -5,6 +5,7 @@
 
 mod compute;
 mod ledger;
+mod pace;
 mod queue;
 mod quota;
 mod share;

@@ -1,9 +1,11 @@
 //! One caller's share of the server, and the things that are held against it.
 
 use std::sync::{
-    Arc, LazyLock,
+    Arc, LazyLock, OnceLock,
     atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed},
 };
+
+use tokio::sync::Semaphore;
 
 use super::quota::{KINDS, Kind, Stock};
 use crate::model::Error;
@@ -21,6 +23,8 @@ struct Account {
     held: [AtomicUsize; KINDS],
     /// How many of its calls wait in a queue.
     waiting: AtomicUsize,
+    /// Its turns at beginning a request.
+    turns: OnceLock<Semaphore>,
     stocks: Arc<[Stock; KINDS]>,
     /// Absent in the server's own share, which only the totals bound.
     server: Option<Share>,
@@ -40,8 +44,8 @@ impl Share {
     fn new(stocks: Arc<[Stock; KINDS]>, server: Option<Self>) -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(0);
         let id = NEXT.fetch_add(1, Relaxed);
-        let (held, waiting) = Default::default();
-        Self(Arc::new(Account { id, held, waiting, stocks, server }))
+        let (held, waiting, turns) = Default::default();
+        Self(Arc::new(Account { id, held, waiting, turns, stocks, server }))
     }
 
     /// The share of the caller whose request this task serves. Work that serves no request, such
@@ -92,6 +96,14 @@ impl Share {
 
     pub(super) fn waiting(&self) -> &AtomicUsize {
         &self.0.waiting
+    }
+
+    pub(super) fn turns(&self) -> &OnceLock<Semaphore> {
+        &self.0.turns
+    }
+
+    pub(super) fn held(&self, kind: Kind) -> usize {
+        self.0.held[kind as usize].load(Relaxed)
     }
 
     pub(super) fn stock(&self, kind: Kind) -> &Stock {

@@ -70,6 +70,7 @@ impl Chain {
         rate::admit(&head, route, &context).await?;
         share::admit(&head, route, &context).await?;
         let body = body::read(&head, route, &mut context, body).await?;
-        Ok(door(Request { head, context, body }).await)
+        let share = context.ticket.share.clone();
+        Ok(share.pace(door(Request { head, context, body })).await)
     }
 }
