@@ -72,6 +72,13 @@ pub(crate) fn initialize(capabilities: Value) -> Value {
     legacy("initialize", params)
 }
 
+/// The status of the reply on a socket from [`Web::unread`].
+pub(crate) async fn status_on(socket: &mut tokio::net::TcpStream) -> u16 {
+    let mut start = [0; 12];
+    tokio::time::timeout(PATIENCE, socket.read_exact(&mut start)).await.unwrap().unwrap();
+    std::str::from_utf8(&start[9..]).unwrap().parse().unwrap()
+}
+
 /// A scratch folder, with a space in its path.
 pub(crate) struct Folder(TempDir);
 
@@ -191,6 +198,14 @@ impl Process {
     /// Waits for `part` to be logged, and gives the whole log.
     pub(crate) async fn logged(&self, part: &str) -> String {
         eventually(part, async || Some(self.log()).filter(|log| log.contains(part))).await
+    }
+
+    /// The most memory that it has had, in MiB. Only Linux says.
+    #[cfg(target_os = "linux")]
+    pub(crate) fn peak_mebibytes(&self) -> usize {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.child.id().unwrap()));
+        let peak = status.unwrap().split_once("VmHWM:").unwrap().1.to_owned();
+        peak.split_whitespace().next().unwrap().parse::<usize>().unwrap() >> 10
     }
 
     pub(crate) async fn exit_code(&mut self) -> Option<i32> {
@@ -315,8 +330,36 @@ impl Web {
         reply
     }
 
+    /// Sends a request on a socket of its own, and reads nothing of the reply.
+    pub(crate) async fn unread(&self, request: reqwest::RequestBuilder) -> tokio::net::TcpStream {
+        let (request, address) = (request.build().unwrap(), self.url.trim_start_matches("http://"));
+        let body = request.body().and_then(reqwest::Body::as_bytes).unwrap_or_default();
+        let (method, path) = (request.method(), &request.url()[url::Position::BeforePath..]);
+        let mut head = format!("{method} {path} HTTP/1.1\r\nhost: {address}\r\n");
+        for (name, value) in request.headers() {
+            head += &format!("{name}: {}\r\n", value.to_str().unwrap());
+        }
+        head += &format!("content-length: {}\r\n\r\n", body.len());
+        let socket = tokio::net::TcpSocket::new_v4().unwrap();
+        socket.set_recv_buffer_size(4096).unwrap();
+        let mut socket = socket.connect(address.parse().unwrap()).await.unwrap();
+        socket.write_all(&[head.as_bytes(), body].concat()).await.unwrap();
+        socket
+    }
+
+    /// The value of a metric that has no labels.
+    pub(crate) async fn metric(&self, name: &str) -> usize {
+        let text = self.get("/metrics").await.text().await.unwrap();
+        let value = text.lines().find_map(|line| line.strip_prefix(name)?.trim().parse().ok());
+        value.unwrap_or_else(|| panic!("no {name} in {text}"))
+    }
+
     /// Posts a message to `/mcp`, with the headers that its era needs.
     pub(crate) async fn mcp(&self, message: &Value) -> reqwest::Response {
+        self.to_mcp(message).send().await.unwrap()
+    }
+
+    pub(crate) fn to_mcp(&self, message: &Value) -> reqwest::RequestBuilder {
         let mut request = self.request("POST", "/mcp").json(message);
         request = request.header("accept", "application/json, text/event-stream");
         let params = &message["params"];
@@ -327,7 +370,7 @@ impl Web {
                 request = request.header("mcp-name", name);
             }
         }
-        request.headers(self.headers.clone()).send().await.unwrap()
+        request.headers(self.headers.clone())
     }
 
     /// Posts a request to `/mcp`, and gives its reply.

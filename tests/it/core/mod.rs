@@ -8,8 +8,10 @@ mod documents;
 mod isolation;
 mod limits;
 mod protocol;
+mod records;
 mod reload;
 mod sessions;
+mod shares;
 
 use std::sync::{
     Arc,
