@@ -6,6 +6,7 @@ cd "$ROOT"
 
 cargo fmt --check
 cargo clippy --locked --all-targets -- --deny warnings
+cargo clippy --locked --lib --examples --no-default-features -- --deny warnings
 cargo clippy --locked --test services -- --deny warnings
 cargo fmt --check --manifest-path bench/peers/rust/Cargo.toml
 cargo clippy --locked --all-targets --manifest-path bench/peers/rust/Cargo.toml \

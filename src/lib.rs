@@ -33,8 +33,22 @@
 //! # }
 //! ```
 
+// A part that is left out leaves unused what only it called. The full build finds what is dead.
+#![cfg_attr(
+    not(all(
+        feature = "cli",
+        feature = "gis",
+        feature = "postgres",
+        feature = "redis",
+        feature = "scripts",
+        feature = "web"
+    )),
+    allow(dead_code, unused_imports)
+)]
+
 mod auth;
 mod catalog;
+#[cfg(feature = "cli")]
 mod cli;
 pub mod client;
 mod cluster;
@@ -43,9 +57,9 @@ mod gate;
 pub mod model;
 mod outbound;
 mod providers;
+#[cfg(feature = "scripts")]
 mod sandbox;
 mod server;
-#[allow(dead_code, unused_imports)]
 mod shares;
 mod sources;
 mod telemetry;
@@ -53,9 +67,11 @@ mod tools;
 mod transport;
 
 pub use async_trait::async_trait;
+#[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use cli::main as run_cli;
 pub use config::Problems;
+#[cfg(feature = "scripts")]
 pub use sandbox::run_worker_if_asked;
 pub use server::{Builder, Server};
 pub use transport::Listener;

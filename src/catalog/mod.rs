@@ -28,8 +28,6 @@ use crate::model::{Caller, Object};
 /// Tools, prompts and resources, each in the order that they were added.
 #[derive(Clone, Default)]
 pub(crate) struct Catalog {
-    /// Counts the catalogs of one server.
-    pub(crate) version: u64,
     tools: IndexMap<String, Arc<ToolEntry>>,
     /// Tools by the name that their author wrote, where clients are given another.
     aliases: HashMap<String, Arc<ToolEntry>>,
@@ -60,6 +58,25 @@ impl Item {
             Self::Tool(entry) => (Kind::Tool, &entry.name),
             Self::Prompt(entry) => (Kind::Prompt, &entry.spec.name),
             Self::Resource(entry) => (Kind::Resource, &entry.spec.uri),
+        }
+    }
+
+    /// Has a new item pass for `old` with clients, unless it is listed differently.
+    pub(crate) fn take_edition_of(&mut self, old: &Self) {
+        let editions = match (self, old) {
+            (Self::Tool(new), Self::Tool(old)) => {
+                Arc::get_mut(new).map(|new| (&mut new.edition, old.edition))
+            }
+            (Self::Prompt(new), Self::Prompt(old)) => {
+                Arc::get_mut(new).map(|new| (&mut new.edition, old.edition))
+            }
+            (Self::Resource(new), Self::Resource(old)) => {
+                Arc::get_mut(new).map(|new| (&mut new.edition, old.edition))
+            }
+            _ => None,
+        };
+        if let Some((new, old)) = editions {
+            *new = old;
         }
     }
 }

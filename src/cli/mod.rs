@@ -76,6 +76,7 @@ enum Command {
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
+    #[cfg(feature = "scripts")]
     crate::sandbox::run_worker_if_asked();
     let outcome = match Cli::parse().command {
         Command::Init(args) => init::run(&args),

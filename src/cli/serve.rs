@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use tracing::Level;
+use tokio_util::task::AbortOnDropHandle;
 
-use super::{descriptors, failure::Failure, logging, signals, terminal};
+use super::{descriptors, failure::Failure, logging::{self, ServerLog}, signals, terminal};
 use crate::{
     config::{Listen, settings::Transport},
     server::Server,
@@ -25,7 +25,7 @@ pub(super) struct Args {
     /// Serve on HTTP, at this address or port in place of http.listen
     #[arg(long, value_name = "ADDR", value_parser = parse_address)]
     http: Option<Option<Listen>>,
-    /// Do not reload tools, prompts and resources when their files change
+    /// Do not reload when files change, but only at SIGHUP
     #[arg(long)]
     no_watch: bool,
 }
@@ -46,7 +46,7 @@ pub(super) async fn run(args: Args) -> Result<(), Failure> {
         Some(address) => config.check_http(address)?,
         None => config.check_stdio()?,
     }
-    logging::start(&config, Level::INFO)?;
+    let log = logging::start_for_server(&config)?;
 
     let server = builder.build_on(config).await?;
     for warning in server.warnings().iter() {
@@ -54,26 +54,29 @@ pub(super) async fn run(args: Args) -> Result<(), Failure> {
     }
     // Whoever reads the announcement may send a signal at once.
     let stop = signals::stop_requested()?;
+    let _reloads = AbortOnDropHandle::new(tokio::spawn(signals::reloads(server.clone())?));
     match address {
         Some(address) => {
             let listener = server.bind(address).await?;
-            announce(&server, &format!("http://{}", listener.address()));
+            announce(&server, &log, &format!("http://{}", listener.address()));
             listener.serve(stop).await;
         }
         None => {
-            announce(&server, "stdio");
+            announce(&server, &log, "stdio");
             server.serve_stdio(stop).await?;
         }
     }
     Ok(())
 }
 
-fn announce(server: &Server, place: &str) {
-    let settings = &server.config().settings.server;
+fn announce(server: &Server, log: &ServerLog, place: &str) {
+    let config = server.config();
+    let settings = &config.settings.server;
     let line = format!("[{}] v{} listening on {place}", settings.name, settings.version);
     if settings.production {
         tracing::info!("{line}");
     } else {
+        log.flush();
         terminal::note(&terminal::one_line(&line));
     }
 }

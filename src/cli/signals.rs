@@ -1,11 +1,11 @@
-//! Ctrl-C, and the SIGTERM that a supervisor sends.
+//! Ctrl-C, and the SIGTERM and SIGHUP that a supervisor sends.
 
 use super::failure::Failure;
+use crate::server::Server;
 
 /// Starts listening at once. The future ends at the first signal; a second one ends the process.
 pub(super) fn stop_requested() -> Result<impl Future<Output = ()> + Send + 'static, Failure> {
-    let mut signals = Signals::new()
-        .map_err(|error| Failure::Failed(format!("Cannot listen for signals: {error}.")))?;
+    let mut signals = Signals::new().map_err(cannot_listen)?;
     Ok(async move {
         signals.next().await;
         tokio::spawn(async move {
@@ -13,6 +13,31 @@ pub(super) fn stop_requested() -> Result<impl Future<Output = ()> + Send + 'stat
             std::process::exit(130);
         });
     })
+}
+
+/// Starts listening at once. The future reloads `server` at each SIGHUP.
+#[cfg(unix)]
+pub(super) fn reloads(server: Server) -> Result<impl Future<Output = ()>, Failure> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let mut hangups = signal(SignalKind::hangup()).map_err(cannot_listen)?;
+    Ok(async move {
+        while hangups.recv().await.is_some() {
+            if server.reload().await.is_err() {
+                tracing::warn!(
+                    "SIGHUP: not everything was reloaded, for the reasons logged before"
+                );
+            }
+        }
+    })
+}
+
+#[cfg(not(unix))]
+pub(super) fn reloads(_: Server) -> Result<impl Future<Output = ()>, Failure> {
+    Ok(std::future::pending())
+}
+
+fn cannot_listen(error: std::io::Error) -> Failure {
+    Failure::Failed(format!("Cannot listen for signals: {error}."))
 }
 
 /// Drops `work` at a signal, so that what it holds is cleared away.

@@ -50,7 +50,6 @@ use crate::{
 
 /// What lasts as long as the server does, around the [`Snapshot`] that a reload replaces.
 pub(crate) struct Gate {
-    pub(crate) config: Arc<Config>,
     pub(crate) cluster: Arc<Cluster>,
     pub(crate) ledger: Ledger,
     pub(crate) metrics: Arc<Metrics>,
@@ -69,11 +68,11 @@ impl Gate {
         purpose: Purpose,
     ) -> Result<Self, Problem> {
         let (ledger, metrics, queues) = Default::default();
-        let snapshot = Snapshot::new(Arc::clone(&config), purpose, &metrics, None)?;
+        let snapshot = Snapshot::new(config, purpose, &metrics, None)?;
         snapshot.set_quotas(&ledger);
         let (snapshots, updates) =
             (watch::Sender::new(Arc::new(snapshot)), broadcast::Sender::new(256));
-        Ok(Self { config, cluster, ledger, metrics, updates, snapshots, queues, purpose })
+        Ok(Self { cluster, ledger, metrics, updates, snapshots, queues, purpose })
     }
 
     pub(crate) fn snapshot(&self) -> Arc<Snapshot> {
@@ -86,14 +85,12 @@ impl Gate {
 
     /// A snapshot of new settings, with every part of the current one that they leave as it is.
     /// Nothing changes until it is [swapped](Self::swap) in.
-    #[allow(dead_code)]
     pub(crate) fn prepare(&self, config: Arc<Config>) -> Result<Snapshot, Problem> {
         Snapshot::new(config, self.purpose, &self.metrics, Some(&self.snapshot()))
     }
 
     /// Serves `catalog` under the settings of `next`. A request in flight keeps what it began with.
-    pub(crate) fn swap(&self, mut next: Snapshot, mut catalog: Catalog) {
-        catalog.version = self.catalog().version + 1;
+    pub(crate) fn swap(&self, mut next: Snapshot, catalog: Catalog) {
         self.queues.keep_those_of(&catalog);
         next.catalog = Arc::new(catalog);
         next.set_quotas(&self.ledger);

@@ -29,7 +29,6 @@ pub(crate) trait Host: Send + Sync {
 
 /// The limits of one call, from the settings that its request began with.
 #[derive(Debug, Clone, Copy)]
-#[allow(dead_code)]
 pub(crate) struct Caps {
     pub(crate) rows: usize,
     pub(crate) result_bytes: usize,
@@ -128,7 +127,6 @@ impl Call {
         self.host.will_write();
     }
 
-    #[allow(dead_code)]
     pub(crate) fn caps(&self) -> Caps {
         self.host.caps()
     }

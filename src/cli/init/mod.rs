@@ -100,10 +100,11 @@ impl Template {
 }
 
 /// What every folder gets beside its template.
-fn companions() -> [(&'static str, String); 6] {
-    [
+fn companions() -> Vec<(&'static str, String)> {
+    vec![
         (".env.example", include_str!("env.example").to_owned()),
         (".gitignore", ".env\n.doorkeep/\naudit.jsonl\n".to_owned()),
+        #[cfg(feature = "scripts")]
         ("doorkeep.d.ts", crate::tools::script::TYPES.to_owned()),
         ("tsconfig.json", include_str!("../../../examples/scripts/tsconfig.json").to_owned()),
         (schemas::SETTINGS, schemas::settings()),

@@ -8,11 +8,11 @@ use minijinja::{AutoEscape, Environment, value::Serde};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use super::Version;
 use crate::{
     catalog::{Item, PromptEntry},
     config::{Document, Problem, Problems, read_text},
     model::{Call, Content, Error, Message, Prompt, PromptArgument, PromptSpec, did_you_mean},
+    shares::compute,
 };
 
 /// The steps that a template may take, which bounds its loops.
@@ -41,10 +41,10 @@ struct Argument {
 
 struct FilePrompt {
     spec: PromptSpec,
-    templates: Environment<'static>,
+    templates: Arc<Environment<'static>>,
 }
 
-pub(super) fn read(path: &Path) -> Result<Version, Problems> {
+pub(super) fn read(path: &Path) -> Result<Item, Problems> {
     let text = read_text(path)?;
     let (front, body) = split(&text).ok_or_else(|| {
         let problem = Problem::new("The front matter has no end.");
@@ -79,8 +79,8 @@ pub(super) fn read(path: &Path) -> Result<Version, Problems> {
             problems.push(problem.at_line(path, &text, lines_before + line.unwrap_or(0) + 1));
         }
     }
-    let entry = PromptEntry::new(Arc::new(FilePrompt { spec, templates }));
-    problems.or(Version::of(Item::Prompt(Arc::new(entry))))
+    let entry = PromptEntry::new(Arc::new(FilePrompt { spec, templates: Arc::new(templates) }));
+    problems.or(Item::Prompt(Arc::new(entry)))
 }
 
 /// The front matter, from the start of the file so that its lines keep their numbers, and the body.
@@ -141,8 +141,10 @@ impl Prompt for FilePrompt {
     }
 
     async fn get(&self, call: Call) -> Result<Vec<Message>, Error> {
-        let template = self.templates.get_template("body").map_err(Error::internal)?;
-        let text = template.render(Serde(call.arguments())).map_err(|error| {
+        let templates = Arc::clone(&self.templates);
+        let render = move || templates.get_template("body")?.render(Serde(call.arguments()));
+        // A short argument may still set how often a loop goes round.
+        let text = compute(usize::MAX, render).await.map_err(|error| {
             let name = &self.spec.name;
             Error::failed(format!("{name} could not be written: {error}. Check its arguments."))
         })?;

@@ -9,15 +9,16 @@ use async_trait::async_trait;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use unicode_normalization::UnicodeNormalization;
 
-use super::{Version, files::resolve_inside};
+use super::files::resolve_inside;
 use crate::{
     catalog::{Item, ResourceEntry},
     config::{Config, Problem, read_text},
     model::{Call, Error, ErrorKind, Resource, ResourceData, ResourceSpec},
+    shares::{Share, compute},
 };
 
 /// A resource travels whole, in one message.
-const LARGEST: u64 = 16 << 20;
+const LARGEST: usize = 16 << 20;
 
 const IN_SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
@@ -29,7 +30,7 @@ struct FileResource {
     is_text: bool,
 }
 
-pub(super) fn read(path: &Path, config: &Config) -> Result<Version, Problem> {
+pub(super) fn read(path: &Path, config: &Config) -> Result<Item, Problem> {
     let (folder, settings) = (config.resolve(""), &config.settings.resources);
     let mut steps = path.strip_prefix(&folder).unwrap_or(path).iter();
     let root = folder.join(steps.next().unwrap_or_default());
@@ -55,28 +56,36 @@ pub(super) fn read(path: &Path, config: &Config) -> Result<Version, Problem> {
     let resource = FileResource { spec, root, path: path.to_owned(), is_text };
     let entry = ResourceEntry::new(Arc::new(resource))
         .map_err(|error| Problem::new(error.message()).in_file(path))?;
-    Ok(Version::of(Item::Resource(Arc::new(entry))))
+    Ok(Item::Resource(Arc::new(entry)))
 }
 
 impl FileResource {
-    fn load(&self) -> Result<ResourceData, Error> {
+    /// Where the file is now, and its length.
+    fn find(&self) -> Result<(PathBuf, usize), Error> {
         let uri = &self.spec.uri;
         // A file may have become a link since the folder was read.
         let path = resolve_inside(&self.root, &self.path).filter(|path| path.is_file());
         let path = path.ok_or_else(|| {
             Error::new(ErrorKind::NotFound, format!("{uri} is gone. List the resources again."))
         })?;
-        if path.metadata().map_err(Error::internal)?.len() > LARGEST {
-            return Err(Error::failed(format!(
+        let length = usize::try_from(path.metadata().map_err(Error::internal)?.len()).ok();
+        let length = length.filter(|length| *length <= LARGEST).ok_or_else(|| {
+            Error::failed(format!(
                 "{uri} is over {} MiB, too large to send. Split the file.",
                 LARGEST >> 20
-            )));
-        }
+            ))
+        })?;
+        Ok((path, length))
+    }
+
+    fn load(&self) -> Result<ResourceData, Error> {
+        let (path, length) = self.find()?;
+        let _held = Share::current().hold(length)?;
         if !self.is_text {
             return std::fs::read(path).map(ResourceData::bytes).map_err(Error::internal);
         }
         read_text(&path).map(ResourceData::Text).map_err(|problem| {
-            Error::failed(format!("{uri}: {}", Problem { file: None, ..problem }))
+            Error::failed(format!("{}: {}", self.spec.uri, Problem { file: None, ..problem }))
         })
     }
 }
@@ -89,6 +98,6 @@ impl Resource for FileResource {
 
     async fn read(&self, _: Call) -> Result<ResourceData, Error> {
         let resource = self.clone();
-        tokio::task::spawn_blocking(move || resource.load()).await.map_err(Error::internal)?
+        compute(LARGEST, move || resource.load()).await
     }
 }

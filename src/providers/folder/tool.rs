@@ -2,16 +2,24 @@
 
 use std::{path::Path, sync::Arc};
 
-use super::{Version, files::Stamp};
 use crate::{
     catalog::{Item, ToolEntry},
     config::{Document, Problem, Problems, tool_file::ToolFile},
     model::ToolSpec,
+    providers::{
+        inputs::Inputs,
+        provider::Bundle,
+    },
     tools::{Loaded, Setup, http, input, sql},
 };
 
-pub(super) async fn read(path: &Path, setup: &Setup) -> Result<Loaded, Problems> {
+pub(super) async fn read(
+    path: &Path,
+    setup: &Setup,
+    inputs: &mut Inputs,
+) -> Result<Loaded, Problems> {
     let mut document = Document::read(path)?;
+    let setup = &with_files_of(&document, setup, inputs);
     // A request is a template of its own, which puts variables in as it is read.
     let mut problems = document.expand(&setup.config.variables, &["http"]);
     let is_expanded = !problems.has_errors();
@@ -35,6 +43,18 @@ pub(super) async fn read(path: &Path, setup: &Setup) -> Result<Loaded, Problems>
         problems.push(problem);
     }
     Err(problems)
+}
+
+/// `setup`, with the text of each `${file:PATH}` in `document` among its variables.
+fn with_files_of(document: &Document, setup: &Setup, inputs: &mut Inputs) -> Setup {
+    let (references, mut setup) = (document.references(), setup.clone());
+    if !references.is_empty() {
+        let config = Arc::make_mut(&mut setup.config);
+        let stamps = config.variables.read_files(&references, config.folder.as_deref());
+        stamps.into_iter().for_each(|stamp| inputs.stamped(stamp));
+        inputs.variables(config, references);
+    }
+    setup
 }
 
 /// The settings and inputs that every kind of tool file has, unless there are `problems`.
@@ -63,8 +83,13 @@ fn spec(
 }
 
 /// Readies a tool of any kind for the catalog.
-pub(super) fn version(path: &Path, loaded: Loaded) -> Result<Version, Problem> {
-    let Loaded { tool, tests, mut warnings, imports } = loaded;
+pub(super) fn add(
+    path: &Path,
+    loaded: Loaded,
+    setup: &Setup,
+    bundle: &mut Bundle,
+) -> Result<(), Problem> {
+    let Loaded { tool, tests, mut warnings, .. } = loaded;
     // The first line stands for the whole file.
     let locate = |problem: Problem| match crate::config::read_text(path) {
         Ok(text) => problem.at_line(path, &text, 1),
@@ -76,6 +101,9 @@ pub(super) fn version(path: &Path, loaded: Loaded) -> Result<Version, Problem> {
             .help("Say what it does and when to use it: a model chooses by that.");
         warnings.push(locate(problem).warning());
     }
-    let stamps = imports.iter().map(|import| Stamp::of(import)).collect();
-    Ok(Version { item: Item::Tool(Arc::new(entry)), tests, warnings, stamps })
+    bundle.inputs.sources(setup, &entry.spec.policy.sources);
+    bundle.items.push(Item::Tool(Arc::new(entry)));
+    bundle.tests.extend(tests);
+    bundle.warnings.extend(warnings);
+    Ok(())
 }
