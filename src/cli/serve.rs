@@ -4,7 +4,12 @@ use std::path::PathBuf;
 
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{descriptors, failure::Failure, logging::{self, ServerLog}, signals, terminal};
+use super::{
+    descriptors,
+    failure::Failure,
+    logging::{self, ServerLog},
+    signals, terminal,
+};
 use crate::{
     config::{Listen, settings::Transport},
     server::Server,

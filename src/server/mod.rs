@@ -89,7 +89,12 @@ impl Server {
         self.call_as(request.for_test(), tool, arguments).await
     }
 
-    async fn call_as(&self, request: RequestContext, tool: &str, arguments: Value) -> Result<Output, Error> {
+    async fn call_as(
+        &self,
+        request: RequestContext,
+        tool: &str,
+        arguments: Value,
+    ) -> Result<Output, Error> {
         let arguments = match arguments {
             Value::Object(arguments) => arguments,
             Value::Null => Object::new(),

@@ -6,10 +6,7 @@ use crate::{
     catalog::{Item, ToolEntry},
     config::{Document, Problem, Problems, tool_file::ToolFile},
     model::ToolSpec,
-    providers::{
-        inputs::Inputs,
-        provider::Bundle,
-    },
+    providers::{inputs::Inputs, provider::Bundle},
     tools::{Loaded, Setup, http, input, sql},
 };
 

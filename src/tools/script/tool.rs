@@ -108,8 +108,8 @@ impl ScriptTool {
                 Err(Broken::Memory(refusal)) => {
                     return Err(unread(refusal, self.spec.policy.writes));
                 }
-                Ok(_) => return Err(self.unexpected("the worker spoke out of turn")),
-                Err(broken) => return Err(self.unexpected(&broken.to_string())),
+                Ok(_) => return Err(unexpected("the worker spoke out of turn")),
+                Err(broken) => return Err(unexpected(&broken.to_string())),
             }
         }
     }
@@ -146,7 +146,7 @@ impl ScriptTool {
             }
             Outcome::Rich(content, structured) => return rich(content, structured),
             Outcome::Failed(message) => return Err(context.error_with(message)),
-            Outcome::Threw(stack) => return Err(self.unexpected(&self.script.retrace(&stack))),
+            Outcome::Threw(stack) => return Err(unexpected(&self.script.retrace(&stack))),
             Outcome::OutOfMemory => format!(
                 "The script used more than its {} MB of memory. Ask for less.",
                 self.pool.limits.memory_bytes >> 20
@@ -165,13 +165,11 @@ impl ScriptTool {
         tracing::warn!(tool = self.spec.name, fault, "script stopped");
         Err(Error::failed(fault))
     }
+}
 
-    /// An exception can hold anything that the script has seen, so only the log gets it.
-    fn unexpected(&self, cause: &str) -> Error {
-        tracing::error!(tool = self.spec.name, ?cause, "script failed");
-        Error::failed("The tool failed unexpectedly. The server's log has the details.")
-            .because(cause)
-    }
+/// An exception can hold anything that the script has seen, so only the log gets it.
+fn unexpected(cause: &str) -> Error {
+    Error::failed("The tool failed unexpectedly. The server's log has the details.").because(cause)
 }
 
 fn written_arguments(call: &Call) -> Result<Box<RawValue>, Error> {
