@@ -27,13 +27,16 @@ const SCRIPT: &str = "export class Work {
   }
 }";
 
-const TREE: &str = "description: x
-source: db
-input: {tree: {$ref: '#/properties/tree/$defs/t', $defs: {t: {anyOf: [
-  {type: array, items: {$ref: '#/properties/tree/$defs/t'}, maxItems: 0},
-  {type: array, items: {$ref: '#/properties/tree/$defs/t'}},
-  {type: array, items: {$ref: '#/properties/tree/$defs/t'}}]}}}}
-sql: select length(:tree) as n";
+const TREE: &str = "const list = {type: 'array', items: {$ref: '#/$defs/t'}};
+export default {
+  name: 'tree',
+  inputSchema: {
+    type: 'object',
+    properties: {tree: {$ref: '#/$defs/t'}},
+    $defs: {t: {anyOf: [{...list, maxItems: 0}, list, {...list, minItems: 1}]}},
+  },
+  handler: ({tree}) => ({n: JSON.stringify(tree).length}),
+}";
 
 fn folder(upstream: &str) -> Folder {
     let sql = |sql: &str, more: &str| {
@@ -67,7 +70,7 @@ fn folder(upstream: &str) -> Folder {
             "tools/fetch.tool.yaml",
             "description: x\nsource: api\ninput: {n: integer}\nhttp: {path: '/{n}'}",
         ),
-        ("tools/tree.tool.yaml", TREE),
+        ("tools/tree.tool.js", TREE),
         ("tools/work.tool.js", SCRIPT),
         ("prompts/greet.md", "Hello."),
         ("resources/small.txt", "small"),

@@ -16,19 +16,19 @@ async fn a_tree_that_doubles_its_check_at_each_level_holds_up_nobody() {
     let left = json!({"properties": {"left": {"$ref": "#"}}});
     let branch = |op| json!({"allOf": [left, {"required": [op]}]});
     let schema = json!({"type": "object", "additionalProperties": true, "anyOf": [branch("and"), branch("or")]});
-    let tree = |depth| (0..depth).fold(json!({"or": 1}), |it, _| json!({"left": it, "or": 1}));
+    let tree = |leaf| (0..60).fold(leaf, |it, _| json!({"left": it, "or": 1}));
     let folder = folder(&schema);
     let web = folder.http(&[]).await;
 
     let cores = std::thread::available_parallelism().unwrap().get().min(16);
-    let costly = futures_util::future::join_all((0..cores).map(|_| web.call("t", tree(60))));
+    let costly = futures_util::future::join_all((0..cores).map(|_| web.call("t", tree(json!(5)))));
     let (results, health) = tokio::join!(costly, web.get("/health"));
     assert_eq!(health.status(), 200);
     for result in &results {
-        assert_ne!(failure(result), "ran");
+        assert!(failure(result).starts_with("Invalid arguments"), "{result}");
     }
     // This check leaves the request's thread too, so it needs a slot that the others held.
-    assert_eq!(text(&web.call("t", tree(9)).await), "ran");
+    assert_eq!(text(&web.call("t", tree(json!({"or": 1}))).await), "ran");
 }
 
 #[tokio::test]
