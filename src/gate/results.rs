@@ -29,13 +29,16 @@ const GLANCE: Duration = Duration::from_millis(20);
 pub(super) struct Cache {
     bytes: u32,
     entries: u32,
-    results: OnceLock<moka::sync::Cache<Digest, Kept>>,
+    results: OnceLock<moka::sync::Cache<Digest, Arc<Kept>>>,
     /// The runs under way, which identical calls wait for.
     flights: Mutex<HashMap<Digest, Weak<Flight>>>,
 }
 
-#[derive(Clone)]
-struct Kept(Arc<Run>, Arc<Held>);
+/// The map lets go of an evicted entry only some time later, so it is emptied at once.
+struct Kept {
+    bytes: usize,
+    contents: Mutex<Option<(Arc<Run>, Held)>>,
+}
 
 /// What came of running a tool once.
 pub(super) struct Run {
@@ -80,22 +83,23 @@ impl Cache {
         same.cloned().unwrap_or_else(|| Arc::new(Self { bytes, entries, results, flights }))
     }
 
-    fn results(&self) -> &moka::sync::Cache<Digest, Kept> {
+    fn results(&self) -> &moka::sync::Cache<Digest, Arc<Kept>> {
         self.results.get_or_init(|| {
             // One weight bounds both: no result weighs less than its share of the entries.
             let least = (self.bytes / self.entries).max(1);
-            let weigh = move |_: &Digest, Kept(_, held): &Kept| {
-                u32::try_from(held.amount()).unwrap_or(u32::MAX).max(least)
+            let weigh = move |_: &Digest, kept: &Arc<Kept>| {
+                u32::try_from(kept.bytes).unwrap_or(u32::MAX).max(least)
             };
             (moka::sync::Cache::builder().eviction_policy(EvictionPolicy::lru()))
                 .max_capacity(u64::from(least) * u64::from(self.entries.min(self.bytes)))
                 .weigher(weigh)
+                .eviction_listener(|_, kept, _| drop(kept.contents.lock().take()))
                 .build()
         })
     }
 
     pub(super) fn get(&self, digest: &Digest) -> Option<Arc<Run>> {
-        self.results().get(digest).map(|Kept(run, _)| run)
+        self.results().get(digest)?.contents.lock().as_ref().map(|(run, _)| Arc::clone(run))
     }
 
     /// Keeps a result, which has a `weight` where an error has none, if the server has room.
@@ -108,7 +112,9 @@ impl Cache {
     ) -> Arc<Run> {
         let run = Arc::new(run);
         if let Some(Ok(held)) = weight.map(|weight| share.server().hold(weight + OVERHEAD)) {
-            self.results().insert(digest, Kept(Arc::clone(&run), Arc::new(held)));
+            let kept =
+                Kept { bytes: held.amount(), contents: Mutex::new(Some((Arc::clone(&run), held))) };
+            self.results().insert(digest, Arc::new(kept));
             self.results().run_pending_tasks();
         }
         run

@@ -118,7 +118,8 @@ async fn the_cache_is_bounded_by_what_its_results_take_in_memory() {
     }
     report(39).await;
     assert!(2 * 40 * text < 8_000_000, "by their text, they would all fit");
-    assert!((4_000_000..=8_000_000).contains(&ann.metric(HELD).await));
+    let held = ann.metric(HELD).await;
+    assert!((4_000_000..=8_000_000).contains(&held), "{held}");
     assert_eq!(ann.metric(r#"doorkeep_cache_hits_total{tool="report"}"#).await, 1);
     #[cfg(target_os = "linux")]
     assert!(_server.process.peak_mebibytes() - before < 40);
