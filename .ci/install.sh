@@ -4,7 +4,8 @@
 # shellcheck source=.ci/lib.sh
 source "$(dirname "$0")/lib.sh"
 
-packages=(chromium curl jq nginx-light postgresql redis-server shellcheck sqlite3)
+packages=(chromium curl jq mariadb-client-core mariadb-server-core nginx-light postgresql redis-server
+  shellcheck sqlite3)
 if ! dpkg --status "${packages[@]}" >/dev/null 2>&1; then
   as_root=(env DEBIAN_FRONTEND=noninteractive)
   ((EUID == 0)) || as_root=(sudo "${as_root[@]}")
@@ -17,6 +18,12 @@ if ! node -e 'const [major, minor] = process.versions.node.split("."); process.e
   command -v micromamba >/dev/null || fail "install Node 22.19 or later, or micromamba to fetch it"
   micromamba create --quiet --yes --prefix "$TARGET/ci/node" --channel conda-forge 'nodejs=22'
   hash -r
+fi
+
+# Debian has no MySQL.
+if [[ ! -x $TARGET/ci/mysql/bin/mysqld ]]; then
+  command -v micromamba >/dev/null || fail "install micromamba, to fetch MySQL"
+  micromamba create --quiet --yes --prefix "$TARGET/ci/mysql" --channel conda-forge mysql-server
 fi
 
 mkdir -p "$PEERS"

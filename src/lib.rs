@@ -37,7 +37,9 @@
 #![cfg_attr(
     not(all(
         feature = "cli",
+        feature = "files",
         feature = "gis",
+        feature = "mysql",
         feature = "postgres",
         feature = "redis",
         feature = "scripts",

@@ -20,11 +20,12 @@ use crate::{
     override_usage = "doorkeep call [OPTIONS] <TARGET> <TOOL> [KEY=VALUE]...
        doorkeep call [OPTIONS] --command \"PROG ARGS\" <TOOL> [KEY=VALUE]...",
     after_help = "Examples:
+  doorkeep call shop.db db_query sql=\"select count(*) from orders\"
   doorkeep call my-server create_task title=\"Buy milk\"
   doorkeep call http://127.0.0.1:5000/mcp list_tasks --args '{\"limit\": 5}' --json"
 )]
 pub(super) struct Args {
-    /// A folder or a URL, the tool's name, and its arguments. A value is text where the tool takes
+    /// A folder, a database or a URL, the tool's name, and its arguments. A value is text where the tool takes
     /// text, and JSON elsewhere
     #[arg(value_name = "TARGET TOOL KEY=VALUE", required = true)]
     words: Vec<String>,

@@ -120,5 +120,5 @@ fn holds_credentials(before: &str) -> bool {
     let section = before.rsplit('\n').find(|line| line.starts_with(char::is_alphabetic));
     let section = section.and_then(|line| line.split(':').next());
     !(line.starts_with('#') || line.contains(" #"))
-        && matches!(section, Some("auth" | "cluster" | "sources" | "gis" | "http"))
+        && matches!(section, Some("auth" | "cluster" | "sources" | "gis" | "http" | "masks"))
 }

@@ -14,7 +14,7 @@ const SIGNATURE_WIDTH: usize = 36;
   doorkeep list https://mcp.example.org/mcp --token \"$TOKEN\"
   doorkeep list --command \"node server.js\"")]
 pub(super) struct Args {
-    /// A folder, or the URL of an MCP server
+    /// A folder, a database, a table file, or the URL of an MCP server
     #[arg(conflicts_with = "command")]
     target: Option<String>,
     #[command(flatten)]

@@ -2,15 +2,19 @@
 
 mod call;
 mod check;
+mod data;
 mod descriptors;
 mod failure;
 mod form;
 mod import;
 mod init;
 mod list;
+mod local;
 mod logging;
 mod output;
 mod pairs;
+#[cfg(feature = "files")]
+mod progress;
 mod prompt;
 mod read;
 mod report;
@@ -29,6 +33,7 @@ use self::failure::Failure;
 
 const AFTER_HELP: &str = "\
 Start here:
+  doorkeep serve shop.db
   doorkeep init my-server
   doorkeep list my-server
 
@@ -48,9 +53,9 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Make a new folder from one of the examples
+    /// Make a new folder from one of the examples, or for your own data
     Init(init::Args),
-    /// Serve a folder over MCP, on stdio or HTTP
+    /// Serve a folder, a database or a spreadsheet over MCP, on stdio or HTTP
     Serve(serve::Args),
     /// Report every problem in a folder, and change nothing
     Check(check::Args),
@@ -78,8 +83,10 @@ enum Command {
 pub fn main() -> ExitCode {
     #[cfg(feature = "scripts")]
     crate::sandbox::run_worker_if_asked();
+    #[cfg(feature = "files")]
+    progress::show_on_terminal();
     let outcome = match Cli::parse().command {
-        Command::Init(args) => init::run(&args),
+        Command::Init(args) => block_on(init::run(args)),
         Command::Serve(args) => block_on(serve::run(args)),
         Command::Check(args) => block_on(check::run(args)),
         Command::Test(args) => block_on(test::run(args)),

@@ -7,6 +7,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::{
     descriptors,
     failure::Failure,
+    local::Local,
     logging::{self, ServerLog},
     signals, terminal,
 };
@@ -17,11 +18,13 @@ use crate::{
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
+  doorkeep serve shop.db
   doorkeep serve my-server
   doorkeep serve my-server --http
   doorkeep serve my-server --http 0.0.0.0:8080")]
 pub(super) struct Args {
-    /// The folder to serve
+    /// The folder to serve. Or, to explore: a database's URL, a SQLite file, or a CSV, xlsx or
+    /// Parquet file
     #[arg(default_value = ".")]
     dir: PathBuf,
     /// Serve on stdin and stdout, whatever server.transport says
@@ -41,19 +44,21 @@ fn parse_address(text: &str) -> Result<Listen, String> {
 
 pub(super) async fn run(args: Args) -> Result<(), Failure> {
     descriptors::raise_limit();
-    let builder = Server::builder().folder(&args.dir).watch(!args.no_watch);
+    let local = Local::named(&args.dir);
+    let builder = local.builder(None).watch(!args.no_watch);
     let config = builder.load_config()?;
     let settings = &config.settings;
     let on_http =
         args.http.is_some() || (!args.stdio && settings.server.transport == Transport::Http);
     let address = on_http.then(|| settings.listen(args.http.flatten()));
     match address {
-        Some(address) => config.check_http(address)?,
-        None => config.check_stdio()?,
+        Some(address) => config.check_http(address),
+        None => config.check_stdio(),
     }
+    .map_err(|problems| local.located(problems))?;
     let log = logging::start_for_server(&config)?;
 
-    let server = builder.build_on(config).await?;
+    let server = local.build(builder, config).await?;
     for warning in server.warnings().iter() {
         tracing::warn!("{warning}");
     }

@@ -1,4 +1,4 @@
-//! Turns a folder, a URL or a command into a connected client.
+//! Turns a folder, a database, a URL or a command into a connected client.
 
 use std::{path::Path, time::Duration};
 
@@ -6,11 +6,10 @@ use serde_json::{Value, json};
 use tokio::task::JoinHandle;
 use tracing::Level;
 
-use super::{failure::Failure, form, logging, output, signals};
+use super::{data::Data, failure::Failure, form, local::Local, logging, output, signals};
 use crate::{
     client::{self, Client, Era},
     config::Problems,
-    server::Server,
 };
 
 /// Where a server on stdio finds its caller's token.
@@ -54,7 +53,7 @@ enum EraName {
 }
 
 pub(super) enum Target<'a> {
-    Folder(&'a Path),
+    Local(Local),
     Url(&'a str),
     Command(&'a str),
 }
@@ -70,16 +69,18 @@ impl Options {
     ) -> Result<(Target<'a>, &'a [String]), Failure> {
         match (&self.command, words) {
             (Some(command), rest) => Ok((Target::Command(command), rest)),
-            (None, [url, rest @ ..]) if url.contains("://") => Ok((Target::Url(url), rest)),
-            (None, [dir, rest @ ..]) if Path::new(dir).is_dir() => {
-                Ok((Target::Folder(Path::new(dir)), rest))
+            (None, [word, rest @ ..])
+                if Path::new(word).is_dir() || Data::named(word).is_some() =>
+            {
+                Ok((Target::Local(Local::named(Path::new(word))), rest))
             }
+            (None, [url, rest @ ..]) if url.contains("://") => Ok((Target::Url(url), rest)),
             (None, words) => Err(Failure::usage(
                 words.first().map_or("There is no TARGET.".to_owned(), |word| {
                     format!("The TARGET {word:?} is neither a folder nor a URL.")
                 }),
-                "Name a folder (. for this one) or a URL such as http://127.0.0.1:5000/mcp, \
-                 or give --command \"prog args\".",
+                "Name a folder (. for this one), a database, a table file or a URL such as \
+                 http://127.0.0.1:5000/mcp, or give --command \"prog args\".",
             )),
         }
     }
@@ -138,9 +139,9 @@ impl Options {
                 command.envs(self.token_variable());
                 Ok((builder.command(command).await?, None))
             }
-            Target::Folder(dir) => {
+            Target::Local(local) => {
                 let (near, far) = tokio::io::duplex(64 * 1024);
-                let serving = serve(dir, self.token_variable(), far).await?;
+                let serving = serve(&local, self.token_variable(), far).await?;
                 let (reader, writer) = tokio::io::split(near);
                 match builder.io(reader, writer).await {
                     Ok(client) => Ok((client, Some(serving))),
@@ -173,17 +174,15 @@ impl Options {
 }
 
 async fn serve(
-    dir: &Path,
+    local: &Local,
     token: Option<(String, String)>,
     pipe: tokio::io::DuplexStream,
 ) -> Result<Serving, Failure> {
-    let environment = std::env::vars_os()
-        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
-    let builder = Server::builder().folder(dir).variables(environment.chain(token)).watch(false);
+    let builder = local.builder(token).watch(false);
     let config = builder.load_config()?;
     config.check_stdio()?;
     logging::start(&config, Level::WARN)?;
-    let server = builder.build_on(config).await?;
+    let server = local.build(builder, config).await?;
     let (reader, writer) = tokio::io::split(pipe);
     Ok(tokio::spawn(async move { server.serve_io(reader, writer, std::future::pending()).await }))
 }

@@ -5,6 +5,8 @@
 
 mod decode;
 mod document;
+pub(crate) mod explore;
+pub(crate) mod files;
 pub(crate) mod gis;
 mod node;
 mod overrides;
@@ -14,6 +16,7 @@ mod rules;
 pub(crate) mod scripts;
 mod secret_file;
 pub(crate) mod settings;
+mod shorthand;
 mod stamp;
 mod text;
 pub(crate) mod tool_file;
@@ -29,6 +32,7 @@ pub(crate) use document::Document;
 pub use problem::Problems;
 pub(crate) use problem::{Problem, Severity};
 pub(crate) use settings::Settings;
+pub(crate) use shorthand::{OneOrMany, TextOr};
 pub(crate) use stamp::Stamp;
 pub(crate) use text::read_text;
 pub(crate) use values::{Listen, Period, WebUrl};

@@ -5,6 +5,8 @@ use std::{
     sync::Arc,
 };
 
+use crate::model::Error;
+
 /// One thing wrong with a file or a setting: what, where, and what to do about it.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Problem {
@@ -44,6 +46,12 @@ impl Problem {
             file: None,
             excerpt: None,
         }
+    }
+
+    /// A call's failure, for the server's owner, who may know its cause.
+    pub(crate) fn of(error: Error) -> Self {
+        let help = error.cause.as_ref().map(|cause| format!("The cause: {cause}."));
+        Self { help, ..Self::new(error.message()) }
     }
 
     /// `what` was asked of a build that leaves out the Cargo feature which it needs.

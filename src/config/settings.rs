@@ -12,11 +12,13 @@ use secrecy::SecretString;
 use serde::Deserialize;
 
 use super::{
+    files::FileSettings,
     gis::GisSettings,
     scripts::ScriptSettings,
+    shorthand::{OneOrMany, TextOr},
     values::{Listen, Network, Origin, Period, WebUrl},
 };
-use crate::model::Caps;
+use crate::model::{Caps, Policy};
 
 const fn count(count: usize) -> NonZeroUsize {
     NonZeroUsize::new(count).expect("a default is not zero")
@@ -36,6 +38,7 @@ pub(crate) struct Settings {
     pub(crate) resources: ResourceSettings,
     /// The databases and HTTP APIs that tools use, by name.
     pub(crate) sources: IndexMap<String, SourceSettings>,
+    pub(crate) masks: MaskSettings,
     pub(crate) scripts: ScriptSettings,
     pub(crate) tasks: Option<TaskSettings>,
     pub(crate) profile: Option<ProfileSettings>,
@@ -253,11 +256,11 @@ pub(crate) struct Limits {
 }
 
 impl Limits {
-    pub(crate) fn caps(&self) -> Caps {
+    pub(crate) fn caps(&self, policy: &Policy) -> Caps {
         Caps {
-            rows: self.rows.get(),
+            rows: policy.rows.unwrap_or(self.rows.get()),
             result_bytes: self.result_bytes.get(),
-            timeout: self.timeout.0,
+            timeout: policy.timeout.unwrap_or(self.timeout.0),
         }
     }
 }
@@ -359,7 +362,7 @@ impl Default for ResourceSettings {
     }
 }
 
-/// A database or an HTTP API. Give one of `sqlite`, `postgres` and `http`.
+/// A database or an HTTP API. Give one of `sqlite`, `postgres`, `mysql`, `files` and `http`.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct SourceSettings {
@@ -367,6 +370,13 @@ pub(crate) struct SourceSettings {
     pub(crate) sqlite: Option<PathBuf>,
     /// A file of SQL that runs when the SQLite database is created.
     pub(crate) init: Option<PathBuf>,
+    /// Nothing is written to the SQLite file, or beside it.
+    pub(crate) read_only: bool,
+    /// CSV, TSV, xlsx and Parquet files, as tables: a path, a pattern such as exports/*, or a list.
+    pub(crate) files: Option<OneOrMany<TextOr<FileSettings>>>,
+    /// A MySQL or MariaDB URL. Write it as a variable.
+    #[schemars(with = "Option<String>")]
+    pub(crate) mysql: Option<SecretString>,
     /// A PostgreSQL URL. Write it as a variable.
     #[schemars(with = "Option<String>")]
     pub(crate) postgres: Option<SecretString>,
@@ -377,6 +387,16 @@ pub(crate) struct SourceSettings {
     pub(crate) headers: IndexMap<String, SecretString>,
     /// How many requests the API is sent at once: 256 unless given.
     pub(crate) concurrency: Option<NonZeroUsize>,
+}
+
+/// For the masks of tools that explore a database.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct MaskSettings {
+    /// The secret of the `hash` mask, in place of one that is made in the data folder. Write it as
+    /// a variable.
+    #[schemars(with = "Option<String>")]
+    pub(crate) key: Option<SecretString>,
 }
 
 /// Turns on `create_task`, `list_tasks` and `complete_task`.

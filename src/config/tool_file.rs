@@ -7,10 +7,12 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Document, Period, Problem, Problems, decode};
+use super::{
+    Document, OneOrMany, Period, Problem, Problems, TextOr, decode, explore::ExploreSettings,
+};
 use crate::model::{Caching, Object, ToolSpec};
 
-/// One tool. Give `source`, and one of `sql` and `http`.
+/// One tool. Give `source`, and one of `sql`, `explore` and `http`.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct ToolFile {
@@ -24,11 +26,13 @@ pub(crate) struct ToolFile {
     /// Each is required unless it has a `default` or `optional: true`.
     pub(crate) input: IndexMap<String, Value>,
     /// The JSON Schema of the result.
-    output: Option<Object>,
+    pub(crate) output: Option<Object>,
     /// The name of a source in doorkeep.yaml.
     pub(crate) source: Option<String>,
-    /// One SQL statement. `:name` is an argument, and `:caller.id` is the verified caller.
-    pub(crate) sql: Option<String>,
+    /// One SQL statement, or a list that runs as one transaction. `:name` is an argument, and
+    /// `:caller.id` is the verified caller.
+    pub(crate) sql: Option<OneOrMany<TextOr<Step>>>,
+    pub(crate) explore: Option<ExploreSettings>,
     pub(crate) http: Option<HttpRequest>,
     /// Keeps only these keys of an HTTP reply. `items.id` is `id` inside `items`.
     pub(crate) select: Vec<String>,
@@ -46,12 +50,43 @@ pub(crate) struct ToolFile {
     shared: bool,
     /// A deadline in place of limits.timeout.
     timeout: Option<Period>,
+    /// The most rows that a statement gives, in place of limits.rows.
+    pub(crate) rows: Option<NonZeroUsize>,
     /// How often each caller may call, such as 30/min.
     rate: Option<String>,
     /// How many calls may run at once. No caller holds the last of several: 4 gives one caller 3.
     concurrency: Option<NonZeroUsize>,
     /// What `doorkeep test` tries.
     pub(crate) tests: Vec<ToolTest>,
+}
+
+/// One statement of a transaction.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Step {
+    /// The statement.
+    pub(crate) run: String,
+    #[serde(default)]
+    pub(crate) expect: Expectation,
+    /// What the caller is told when the statement does not do what is expected.
+    #[serde(default)]
+    pub(crate) error: Option<String>,
+}
+
+impl From<String> for Step {
+    fn from(run: String) -> Self {
+        Self { run, expect: Expectation::default(), error: None }
+    }
+}
+
+/// What a statement must do, or else the transaction is undone.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Expectation {
+    /// How many rows it changes.
+    pub(crate) changed: Option<u64>,
+    /// How many rows it gives.
+    pub(crate) rows: Option<u64>,
 }
 
 /// An HTTP request. `{name}` is an argument, and `{caller.id}` is the verified caller.
@@ -124,6 +159,7 @@ impl ToolFile {
         spec.policy.cache = self.cache;
         spec.policy.shared = self.shared;
         spec.policy.timeout = self.timeout.map(|timeout| timeout.0);
+        spec.policy.rows = self.rows.map(NonZeroUsize::get);
         spec.policy.concurrency = self.concurrency.map(NonZeroUsize::get);
         spec.policy.sources = self.source.iter().cloned().collect();
         match self.rate.as_deref().map(str::parse).transpose() {

@@ -32,6 +32,7 @@ pub(super) fn check(
         ));
     }
     call.may_write = policy.writes;
+    call.caps = call.request.snapshot.settings().limits.caps(policy);
     call.slots.descend(&call.gate.queues, name, policy);
     if policy.cache != Caching::Off {
         call.bases.push(Arc::default());

@@ -23,12 +23,14 @@ pub(super) struct CallContext {
     /// One for each cached call that this is or is inside.
     pub(super) bases: Vec<Arc<Mutex<Basis>>>,
     pub(super) slots: Slots,
+    pub(super) caps: Caps,
 }
 
 impl CallContext {
     pub(super) fn outermost(gate: &Arc<Gate>, request: Arc<RequestContext>) -> Self {
         let (bases, slots) = Default::default();
-        Self { gate: Arc::clone(gate), request, depth: 0, may_write: true, bases, slots }
+        let caps = request.snapshot.settings().limits.caps(&Policy::default());
+        Self { gate: Arc::clone(gate), request, depth: 0, may_write: true, bases, slots, caps }
     }
 
     pub(super) fn catalog(&self) -> &Catalog {
@@ -135,6 +137,6 @@ impl Host for CallContext {
     }
 
     fn caps(&self) -> Caps {
-        self.request.snapshot.settings().limits.caps()
+        self.caps
     }
 }

@@ -7,18 +7,17 @@ use futures_util::FutureExt;
 use tokio::time::Instant;
 
 use super::call::CallContext;
-use crate::model::{Error, ErrorKind, Host, Policy};
+use crate::model::{Error, ErrorKind};
 
 /// The deadline of an outermost call runs from when its request was read.
 pub(super) async fn within<T>(
     call: &CallContext,
     name: &str,
-    policy: &Policy,
     work: impl Future<Output = Result<T, Error>>,
 ) -> Result<T, Error> {
     let (conversation, mut work) =
         (&call.request.conversation, pin!(AssertUnwindSafe(work).catch_unwind()));
-    let timeout = policy.timeout.unwrap_or_else(|| call.caps().timeout);
+    let timeout = call.caps.timeout;
     let began = if call.depth == 0 { call.request.began } else { Instant::now() };
     let paused_before = conversation.paused();
     let mut left = timeout.saturating_sub(began.elapsed());

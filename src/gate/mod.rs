@@ -148,7 +148,7 @@ impl Gate {
             });
             cache::through::<O>(call, key, run).await
         });
-        let (output, is_cached) = deadline::within(call, name, policy, timed).await?;
+        let (output, is_cached) = deadline::within(call, name, timed).await?;
         call.hold_result(O::weight(&output), policy)?;
         Ok((output, is_cached))
     }

@@ -27,12 +27,11 @@ pub(crate) trait Host: Send + Sync {
     fn caps(&self) -> Caps;
 }
 
-/// The limits of one call, from the settings that its request began with.
+/// The limits of one call: its tool's own, or else those that its request began with.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Caps {
     pub(crate) rows: usize,
     pub(crate) result_bytes: usize,
-    /// `limits.timeout`. A tool's own is in its spec.
     pub(crate) timeout: Duration,
 }
 

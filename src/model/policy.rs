@@ -14,6 +14,7 @@ pub(crate) struct Policy {
     pub(crate) cache: Caching,
     pub(crate) shared: bool,
     pub(crate) timeout: Option<Duration>,
+    pub(crate) rows: Option<usize>,
     pub(crate) rate: Option<Rate>,
     pub(crate) concurrency: Option<usize>,
     pub(crate) sources: Vec<String>,

@@ -151,7 +151,7 @@ impl Inventory {
 
     /// Each tool that was read from a file: its name, the file, and its tests.
     pub(crate) fn tests(&self) -> Vec<(String, PathBuf, Vec<ToolTest>)> {
-        let tests = self.files().filter_map(|(path, bundle)| match bundle.items.first()?.key() {
+        let tests = self.files().filter_map(|(path, bundle)| match bundle.items.last()?.key() {
             (Kind::Tool, name) => Some((name.to_owned(), path.to_owned(), bundle.tests.clone())),
             _ => None,
         });

@@ -5,7 +5,8 @@
 
 mod folder;
 #[cfg(feature = "gis")]
-mod gis;
+pub(crate) mod gis;
+mod inline;
 mod inputs;
 mod inventory;
 mod loader;
@@ -19,6 +20,7 @@ mod toolsets;
 use std::{path::PathBuf, sync::Arc};
 
 pub(crate) use folder::is_data;
+pub(crate) use inline::Inline;
 pub(crate) use inventory::{Inventory, Round};
 pub(crate) use loader::Loader;
 pub(crate) use program::Program;

@@ -67,7 +67,7 @@ pub(crate) struct Watched {
 #[derive(Default)]
 pub(crate) struct Bundle {
     pub(super) items: Vec<Item>,
-    /// Of the first item.
+    /// Of the last item.
     pub(super) tests: Vec<ToolTest>,
     pub(super) warnings: Problems,
     pub(super) inputs: Inputs,

@@ -85,6 +85,9 @@ pub(crate) enum Event {
 #[serde(rename_all = "camelCase")]
 pub(crate) enum Request {
     Sql { source: String, text: String, params: Object },
+    Begin { source: String },
+    Step { text: String, params: Object },
+    End { commit: bool },
     Fetch(Fetch),
     Call { tool: String, arguments: Value },
     Ask { key: String, message: String, schema: Object },

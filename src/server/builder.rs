@@ -2,6 +2,7 @@
 
 use std::{collections::HashSet, path::PathBuf, sync::Arc, time::Duration};
 
+use serde_json::Value;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{
@@ -17,7 +18,7 @@ use crate::{
     config::{Config, Problem, Problems, Purpose, Variables},
     gate::Gate,
     model::{Prompt, Resource, Tool},
-    providers::{self, Inventory, Loader, Program},
+    providers::{self, Inline, Inventory, Loader, Program},
     sources::Sources,
     tools::Setup,
 };
@@ -30,6 +31,7 @@ pub struct Builder {
     variables: Option<Variables>,
     script_worker: Option<PathBuf>,
     items: Vec<Result<Item, Problem>>,
+    tool_file: Option<Value>,
     watch: bool,
     purpose: Purpose,
 }
@@ -42,6 +44,7 @@ impl Builder {
             variables: None,
             script_worker: None,
             items: Vec::new(),
+            tool_file: None,
             watch: true,
             purpose: Purpose::Serve,
         }
@@ -97,6 +100,12 @@ impl Builder {
         self
     }
 
+    /// Serves a tool file that is in no folder.
+    pub(crate) fn tool_file(mut self, file: Value) -> Self {
+        self.tool_file = Some(file);
+        self
+    }
+
     pub(crate) fn purpose(mut self, purpose: Purpose) -> Self {
         self.purpose = purpose;
         self
@@ -128,7 +137,11 @@ impl Builder {
         let sources = Arc::new(Sources::open(&config, purpose, &mut problems));
         let setup = Setup { config, sources, purpose };
 
-        let mut loader = Loader::new(setup.clone(), providers::all(&setup, self.script_worker));
+        let mut providers = providers::all(&setup, self.script_worker);
+        if let Some(file) = self.tool_file {
+            providers.push(Arc::new(Inline { setup: setup.clone(), file }));
+        }
+        let mut loader = Loader::new(setup.clone(), providers);
         let nothing = Arc::new(Inventory::default());
         let round = loader.round(&nothing, Duration::MAX).await;
         let given: Vec<_> = self.items.into_iter().filter_map(|item| problems.keep(item)).collect();

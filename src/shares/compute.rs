@@ -2,6 +2,8 @@
 
 use std::{num::NonZeroUsize, sync::LazyLock};
 
+use tokio::sync::oneshot;
+
 use super::{Queue, Share, weight};
 use crate::model::Object;
 
@@ -23,6 +25,13 @@ pub(crate) async fn compute<T: Send + 'static>(
     if bytes <= SMALL {
         return work();
     }
+    let (result, finished) = oneshot::channel();
+    on_thread(Box::new(move || drop(result.send(work())))).await;
+    finished.await.expect("work that has ended without a panic has sent its result")
+}
+
+/// It is not generic, since each kind of task is a good deal of code.
+async fn on_thread(work: Box<dyn FnOnce() + Send>) {
     let share = Share::current();
     let slot = THREADS.enter(&share).await;
     let thread = tokio::task::spawn_blocking(move || {
@@ -30,7 +39,7 @@ pub(crate) async fn compute<T: Send + 'static>(
         share.sync_scope(work)
     });
     match thread.await.map_err(tokio::task::JoinError::try_into_panic) {
-        Ok(result) => result,
+        Ok(()) => {}
         Err(Ok(panic)) => std::panic::resume_unwind(panic),
         // The runtime is shutting down, and drops this future next.
         Err(Err(_)) => std::future::pending().await,

@@ -133,18 +133,19 @@ impl Source {
         if settings.init.is_some() && settings.sqlite.is_none() {
             return Err(misplaced("init", "sqlite"));
         }
+        if settings.read_only && settings.sqlite.is_none() {
+            return Err(misplaced("read_only", "sqlite"));
+        }
         if !settings.headers.is_empty() && settings.http.is_none() {
             return Err(misplaced("headers", "http"));
         }
         if settings.concurrency.is_some() && settings.http.is_none() {
             return Err(misplaced("concurrency", "http"));
         }
-        let mut engines =
-            ENGINES.iter().filter_map(|engine| Some((engine, (engine.address)(settings)?)));
+        let mut engines = ENGINES.iter().filter(|engine| (engine.is_chosen)(settings));
         match (engines.next(), engines.next(), &settings.http) {
-            (Some((engine, address)), None, None) => {
-                (engine.open)(Opening { name, address, settings, config, purpose })
-                    .map(Self::Database)
+            (Some(engine), None, None) => {
+                (engine.open)(Opening { name, settings, config, purpose }).map(Self::Database)
             }
             (None, None, Some(base)) => {
                 let slots =

@@ -1,5 +1,6 @@
 //! The kinds of tool. Each implements [`Tool`](crate::model::Tool), and knows no door.
 
+pub(crate) mod explore;
 pub(crate) mod http;
 pub(crate) mod input;
 #[cfg(feature = "scripts")]
@@ -22,10 +23,11 @@ pub(crate) struct Setup {
     pub(crate) purpose: Purpose,
 }
 
-/// A tool that was read from a file.
+/// What was read from a tool's file.
 #[derive(Clone)]
 pub(crate) struct Loaded {
-    pub(crate) tool: Arc<dyn Tool>,
+    pub(crate) tools: Vec<Arc<dyn Tool>>,
+    /// Of the last tool.
     pub(crate) tests: Vec<ToolTest>,
     /// What `doorkeep check` should mention.
     pub(crate) warnings: Problems,

@@ -149,7 +149,12 @@ impl Folder {
 
     /// Serves the folder on stdio.
     pub(crate) fn stdio(&self, env: Env<'_>) -> Pipe {
-        let mut process = Process::start(self.command(&["serve", "--stdio"], env));
+        self.serve(&["--stdio"], env)
+    }
+
+    /// `doorkeep serve ARGS`, which must serve on stdio.
+    pub(crate) fn serve(&self, args: &[&str], env: Env<'_>) -> Pipe {
+        let mut process = Process::start(self.command(&[&["serve"], args].concat(), env));
         Pipe {
             input: process.child.stdin.take(),
             output: BufReader::new(process.child.stdout.take().unwrap()).lines(),

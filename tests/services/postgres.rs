@@ -1,5 +1,6 @@
 //! PostgreSQL as a source, against a real server.
 
+mod explore;
 mod server;
 mod tasks;
 mod tls;
@@ -8,7 +9,7 @@ mod values;
 
 use serde_json::{Value, json};
 
-pub(crate) use self::server::Postgres;
+pub(crate) use self::{explore::PostgresDatabase, server::Postgres, tls::certify};
 use crate::harness::Folder;
 
 /// A folder whose source `db` is `DATABASE_URL`, with a tool for each name and partial file.

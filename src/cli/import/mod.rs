@@ -4,7 +4,7 @@
 
 mod description;
 mod folder;
-mod names;
+pub(super) mod names;
 mod operation;
 mod request;
 mod schema;

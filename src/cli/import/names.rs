@@ -8,7 +8,7 @@ use unicode_normalization::{UnicodeNormalization, char::is_combining_mark};
 const LONGEST: usize = 58;
 
 /// The letters, digits and dashes of `text`, with one `_` for each run of anything else.
-pub(super) fn plain(text: &str, fallback: &str) -> String {
+pub(in crate::cli) fn plain(text: &str, fallback: &str) -> String {
     let text: String = text.nfkd().filter(|&c| !is_combining_mark(c)).collect();
     let words = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '-');
     let mut name = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_");
@@ -21,10 +21,10 @@ pub(super) fn plain(text: &str, fallback: &str) -> String {
 
 /// Hands out names that differ in more than letter case, which some file systems ignore.
 #[derive(Default)]
-pub(super) struct Names(HashMap<String, usize>);
+pub(in crate::cli) struct Names(HashMap<String, usize>);
 
 impl Names {
-    pub(super) fn claim(&mut self, name: String) -> String {
+    pub(in crate::cli) fn claim(&mut self, name: String) -> String {
         let uses = self.0.entry(name.to_lowercase()).or_default();
         *uses += 1;
         match *uses {

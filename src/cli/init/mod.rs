@@ -1,9 +1,13 @@
 //! `doorkeep init`.
 
+#[cfg(feature = "gis")]
+mod arcgis;
+mod database;
+mod draft;
+mod personal;
 mod schemas;
 
 use std::{
-    collections::BTreeMap,
     fs,
     io::{self, Write},
     path::{Path, PathBuf},
@@ -12,8 +16,13 @@ use std::{
 use clap::ValueEnum;
 use serde_json::json;
 
-use super::{failure::Failure, output};
-use crate::config::Problem;
+use self::draft::{Draft, Files};
+use super::{
+    data::{self, Data},
+    failure::Failure,
+    output, terminal,
+};
+use crate::config::{Problem, Problems};
 
 /// Every file of every example, by its path in the repository, as `build.rs` lists them.
 const EXAMPLES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/templates.rs"));
@@ -32,6 +41,10 @@ pub(super) struct Args {
         value_name = "NAME"
     )]
     template: Template,
+    /// In place of an example: a database's URL, a SQLite file, table files, or the URL of an
+    /// ArcGIS service. What looks personal is masked or left out
+    #[arg(long, value_name = "TARGET", conflicts_with = "template")]
+    from: Option<String>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -48,11 +61,11 @@ enum Template {
     Zoning,
 }
 
-/// Contents by path within the folder.
-type Files = BTreeMap<&'static str, Vec<u8>>;
-
-pub(super) fn run(args: &Args) -> Result<(), Failure> {
-    let mut files = args.template.files();
+pub(super) async fn run(args: Args) -> Result<(), Failure> {
+    let Draft { mut files, choices } = match &args.from {
+        Some(target) => draft_from(target, &args.dir).await?,
+        None => Draft { files: args.template.files(), choices: Vec::new() },
+    };
     let is_taken = |name: &str| args.dir.join(name).symlink_metadata().is_ok();
     // A template that is mixed with other settings would not run.
     let clashes: Vec<_> = (files.keys().copied().chain(["doorkeep.yml"]))
@@ -79,7 +92,26 @@ pub(super) fn run(args: &Args) -> Result<(), Failure> {
         let verb = if written { "wrote" } else { "kept your" };
         summary.push_str(&format!("{verb} {}\n", file.display()));
     }
-    output::print(&format!("{summary}\n{}", next_steps(args)))
+    summary.extend((!choices.is_empty()).then_some("\n"));
+    summary.extend(choices.iter().map(|line| terminal::one_line(line) + "\n"));
+    output::print(&format!("{summary}\n{}", next_steps(&args)))
+}
+
+async fn draft_from(target: &str, dir: &Path) -> Result<Draft, Problems> {
+    if target.starts_with("http://") || target.starts_with("https://") {
+        #[cfg(feature = "gis")]
+        return Ok(arcgis::draft(target).await?);
+        #[cfg(not(feature = "gis"))]
+        return Err(Problem::lacks_feature("An ArcGIS service", "gis").into());
+    }
+    let folder =
+        Path::new(target).is_dir().then(|| Data { kind: "files", place: target.to_owned() });
+    let data = folder.or_else(|| Data::named(target)).ok_or_else(|| {
+        Problem::new("--from names neither a file nor a kind of URL that can be read.").help(
+            "Name a SQLite, CSV, xlsx or Parquet file, or a postgres://, mysql:// or ArcGIS URL.",
+        )
+    })?;
+    database::draft(&data, dir).await.map_err(data::unlocated)
 }
 
 impl Template {
@@ -115,7 +147,12 @@ fn companions() -> Vec<(&'static str, String)> {
 /// Writes a new file. False if there is one already.
 fn create(file: &Path, contents: &[u8]) -> io::Result<bool> {
     file.parent().map_or(Ok(()), fs::create_dir_all)?;
-    match fs::File::create_new(file) {
+    let mut options = fs::File::options();
+    #[cfg(unix)]
+    if file.ends_with(".env") {
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    }
+    match options.write(true).create_new(true).open(file) {
         Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(false),
         created => created?.write_all(contents).map(|()| true),
     }

@@ -1,7 +1,7 @@
 //! Decides whether a call gave what its test expects, and says how it differs.
 
 use serde_json::Value;
-use similar::TextDiff;
+use similar::{Algorithm, udiff::unified_diff};
 
 use crate::{
     config::tool_file::ToolTest,
@@ -34,8 +34,13 @@ fn compare(expected: &Value, actual: &Value) -> Result<(), String> {
         return Ok(());
     }
     let (expected, seen) = (format!("{expected:#}\n"), format!("{seen:#}\n"));
-    let diff = TextDiff::from_lines(expected.as_str(), seen.as_str());
-    Err(shortened(&diff.unified_diff().header("expected", "actual").to_string()))
+    Err(shortened(&unified_diff(
+        Algorithm::Myers,
+        &expected,
+        &seen,
+        3,
+        Some(("expected", "actual")),
+    )))
 }
 
 /// The part of `actual` that `expected` speaks of. A list keeps all its items, so that a row too

@@ -5,7 +5,7 @@ mod prompt;
 mod resource;
 #[cfg_attr(not(feature = "scripts"), path = "no_script.rs")]
 mod script;
-mod tool;
+pub(super) mod tool;
 
 use std::{path::PathBuf, sync::Arc};
 

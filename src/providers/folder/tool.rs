@@ -7,7 +7,7 @@ use crate::{
     config::{Document, Problem, Problems, tool_file::ToolFile},
     model::ToolSpec,
     providers::{inputs::Inputs, provider::Bundle},
-    tools::{Loaded, Setup, http, input, sql},
+    tools::{Loaded, Setup, explore, http, input, sql},
 };
 
 pub(super) async fn read(
@@ -15,18 +15,30 @@ pub(super) async fn read(
     setup: &Setup,
     inputs: &mut Inputs,
 ) -> Result<Loaded, Problems> {
-    let mut document = Document::read(path)?;
+    load(path, Document::read(path)?, setup, inputs).await
+}
+
+pub(in crate::providers) async fn load(
+    path: &Path,
+    mut document: Document,
+    setup: &Setup,
+    inputs: &mut Inputs,
+) -> Result<Loaded, Problems> {
     let setup = &with_files_of(&document, setup, inputs);
     // A request is a template of its own, which puts variables in as it is read.
     let mut problems = document.expand(&setup.config.variables, &["http"]);
     let is_expanded = !problems.has_errors();
     let faulty = match document.salvage::<ToolFile>() {
-        Ok(file) => match spec(path, &file, &document, &mut problems) {
-            Some(spec) if file.sql.is_some() => {
+        Ok(mut file) => match (spec(path, &file, &document, &mut problems), file.explore.take()) {
+            (Some(spec), Some(policy)) => {
+                inputs.keys(&setup.config, &["masks"]);
+                return Box::pin(explore::load(spec, policy, file, &document, setup)).await;
+            }
+            (Some(spec), None) if file.sql.is_some() => {
                 return sql::load(spec, file, &document, setup).await;
             }
-            Some(spec) => return http::load(spec, file, &document, setup),
-            None => Some(file),
+            (Some(spec), None) => return http::load(spec, file, &document, setup),
+            (None, _) => Some(file),
         },
         Err((rest, mistakes)) => {
             problems.extend(mistakes);
@@ -34,10 +46,8 @@ pub(super) async fn read(
         }
     };
     // So that one run reports a wrong column beside a wrong key.
-    if let Some(file) = faulty.filter(|_| is_expanded)
-        && let Some(problem) = sql::objection(&file, &document, setup).await
-    {
-        problems.push(problem);
+    if let Some(file) = faulty.filter(|_| is_expanded) {
+        problems.extend(sql::objections(&file, &document, setup).await);
     }
     Err(problems)
 }
@@ -67,10 +77,28 @@ fn spec(
     let mut refuse = |key: &str, message: &str, help: &str| {
         problems.push(document.locate(&[key], Problem::new(message).help(help)));
     };
-    if file.sql.is_some() == file.http.is_some() {
-        refuse("sql", "A tool does one thing.", "Give it either `sql` or `http`.");
+    let kinds = [file.sql.is_some(), file.explore.is_some(), file.http.is_some()];
+    if kinds.into_iter().filter(|is_given| *is_given).count() != 1 {
+        refuse("sql", "A tool does one thing.", "Give it one of `sql`, `explore` and `http`.");
     }
-    if file.sql.is_some() && !file.select.is_empty() {
+    if file.explore.is_some() {
+        let others = [
+            ("input", !file.input.is_empty()),
+            ("output", file.output.is_some()),
+            ("writes", file.writes == Some(true)),
+        ];
+        for (key, _) in others.into_iter().filter(|(_, is_given)| *is_given) {
+            refuse(
+                key,
+                "The tools of `explore` only read, and have their own arguments and results.",
+                "Remove this.",
+            );
+        }
+    }
+    if file.http.is_some() && file.rows.is_some() {
+        refuse("rows", "`rows` belongs to a tool that runs SQL.", "Remove it.");
+    }
+    if file.http.is_none() && !file.select.is_empty() {
         refuse("select", "`select` belongs to an HTTP tool.", "Name the columns in the SQL.");
     }
     if file.source.is_none() {
@@ -79,27 +107,29 @@ fn spec(
     Some(spec?.input(schema?)).filter(|_| !problems.has_errors())
 }
 
-/// Readies a tool of any kind for the catalog.
-pub(super) fn add(
+/// Readies the tools of a file of any kind for the catalog.
+pub(in crate::providers) fn add(
     path: &Path,
     loaded: Loaded,
     setup: &Setup,
     bundle: &mut Bundle,
 ) -> Result<(), Problem> {
-    let Loaded { tool, tests, mut warnings, .. } = loaded;
+    let Loaded { tools, tests, mut warnings, .. } = loaded;
     // The first line stands for the whole file.
     let locate = |problem: Problem| match crate::config::read_text(path) {
         Ok(text) => problem.at_line(path, &text, 1),
         Err(_) => problem.in_file(path),
     };
-    let entry = ToolEntry::new(tool).map_err(|error| locate(Problem::new(error.message())))?;
-    if entry.spec.description.is_empty() {
-        let problem = Problem::new(format!("The tool {} has no description.", entry.name))
-            .help("Say what it does and when to use it: a model chooses by that.");
-        warnings.push(locate(problem).warning());
+    for tool in tools {
+        let entry = ToolEntry::new(tool).map_err(|error| locate(Problem::new(error.message())))?;
+        if entry.spec.description.is_empty() {
+            let problem = Problem::new(format!("The tool {} has no description.", entry.name))
+                .help("Say what it does and when to use it: a model chooses by that.");
+            warnings.push(locate(problem).warning());
+        }
+        bundle.inputs.sources(setup, &entry.spec.policy.sources);
+        bundle.items.push(Item::Tool(Arc::new(entry)));
     }
-    bundle.inputs.sources(setup, &entry.spec.policy.sources);
-    bundle.items.push(Item::Tool(Arc::new(entry)));
     bundle.tests.extend(tests);
     bundle.warnings.extend(warnings);
     Ok(())

@@ -25,6 +25,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, de::DeserializeOwned};
 
+pub(crate) use self::arcgis::outline::{Outline, outlines};
 use self::{aside::aside, policy::Atlas, query::Query, startup::Startup, zoning::Zoning};
 use crate::{
     config::Problems,

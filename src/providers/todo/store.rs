@@ -1,7 +1,7 @@
 //! Keeps tasks in a SQL database. Each operation is one statement, so it is whole or not at all,
 //! however many processes share the database.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -93,6 +93,7 @@ impl Store {
             rows: limit.min(caps.rows),
             // Leaves room for the sentence that points to the next page.
             bytes: caps.bytes.saturating_sub(64),
+            ..caps
         };
         let values = json!({"owner": owner.key(), "status": status, "limit": caps.rows + 1, "offset": offset});
         let rows = self.run(&self.list, values, false, caps).await?;
@@ -138,10 +139,10 @@ impl Store {
 }
 
 /// Room for any title, whatever the limits of results are.
-const ONE_ROW: RowCaps = RowCaps { rows: 1, bytes: 64 << 10 };
+const ONE_ROW: RowCaps = RowCaps { rows: 1, bytes: 64 << 10, time: Duration::from_secs(30) };
 
 fn tasks(rows: Rows) -> Result<Vec<Task>, Error> {
-    let task = |row| serde_json::from_value(Value::Object(row)).map_err(Error::internal);
+    let task = |row| serde_json::from_value(row).map_err(Error::internal);
     rows.rows.into_iter().map(task).collect()
 }
 
@@ -153,7 +154,7 @@ mod tests {
         sources::sql::Sqlite,
     };
 
-    const CAPS: RowCaps = RowCaps { rows: 500, bytes: 1 << 20 };
+    const CAPS: RowCaps = RowCaps { rows: 500, bytes: 1 << 20, ..ONE_ROW };
 
     async fn store() -> Store {
         let database = Sqlite::open(None, None, Purpose::Serve).unwrap();

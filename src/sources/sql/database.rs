@@ -8,7 +8,8 @@ use serde_json::Value;
 use super::{
     dialect::Dialect,
     rows::{RowCaps, Rows},
-    statement::{Statement, StatementError},
+    schema::Table,
+    statement::{Parameter, Statement, StatementError},
 };
 use crate::model::{Caller, Error};
 
@@ -28,7 +29,13 @@ pub(crate) trait Database: Debug + Send + Sync {
     fn dialect(&self) -> Dialect;
 
     /// The claims that can affect what `statement` gives, or `None` if any can.
-    fn claims_read_by(&self, statement: &Statement) -> Option<Vec<String>>;
+    fn claims_read_by(&self, statement: &Statement) -> Option<Vec<String>> {
+        let claim = |(parameter, _): &(Parameter, _)| match parameter {
+            Parameter::Caller(name) => Some(name.clone()),
+            Parameter::Argument(_) => None,
+        };
+        Some(statement.parameters.iter().filter_map(claim).collect())
+    }
 
     /// Whether it is thrown away when doorkeep stops.
     fn is_temporary(&self) -> bool {
@@ -38,17 +45,32 @@ pub(crate) trait Database: Debug + Send + Sync {
     /// Has the database prepare `statement`, and runs nothing.
     async fn check(&self, statement: &Arc<Statement>, writes: bool) -> Result<(), StatementError>;
 
+    /// The tables and views that the connection may read, as they are now. An engine whose schemas
+    /// are whole databases gives those of its own, and of `schemas`.
+    async fn describe(&self, schemas: &[String]) -> Result<Vec<Table>, Error>;
+
+    /// What the owner should know before callers write their own queries, each with a next step.
+    async fn cautions(&self) -> Vec<(String, String)> {
+        Vec::new()
+    }
+
     /// Readies the database for a tool that writes, so that a slow reader does not hold it up.
     async fn expect_writes(&self) {}
 
     /// Runs doorkeep's own statements in one transaction, one process at a time.
-    async fn migrate(&self, script: &'static str) -> Result<(), Error>;
+    async fn migrate(&self, _script: &'static str) -> Result<(), Error> {
+        Err(Error::failed("doorkeep keeps no tables in this kind of source. Name another."))
+    }
 
     /// Runs a query in which the database refuses any change.
     async fn read(&self, query: Query, caller: Option<&Caller>) -> Result<Rows, Error>;
 
-    /// Begins a transaction that may write.
-    async fn begin(&self, caller: Option<&Caller>) -> Result<Box<dyn Transaction>, Error>;
+    /// Begins a transaction. Unless it `writes`, the database refuses any change in it.
+    async fn begin(
+        &self,
+        caller: Option<&Caller>,
+        writes: bool,
+    ) -> Result<Box<dyn Transaction>, Error>;
 
     /// Runs one query, whole or not at all.
     async fn run(
@@ -60,7 +82,7 @@ pub(crate) trait Database: Debug + Send + Sync {
         if !writes {
             return self.read(query, caller).await;
         }
-        let mut transaction = self.begin(caller).await?;
+        let mut transaction = self.begin(caller, true).await?;
         let rows = transaction.run(query).await?;
         transaction.commit().await?;
         Ok(rows)
@@ -77,6 +99,6 @@ pub(crate) trait Transaction: Send {
 }
 
 /// The answer of a transaction that is used after it failed.
-pub(super) fn undone() -> Error {
+pub(crate) fn undone() -> Error {
     Error::failed("The transaction has failed, and nothing was changed. Begin it again.")
 }

@@ -2,21 +2,29 @@
 
 mod database;
 mod dialect;
+#[cfg(feature = "files")]
+pub(crate) mod files;
+#[cfg(any(feature = "mysql", feature = "postgres"))]
+mod introspection;
+#[cfg(feature = "mysql")]
+mod mysql;
+#[cfg(any(feature = "mysql", feature = "postgres"))]
+mod outage;
 #[cfg(feature = "postgres")]
 mod postgres;
 mod rows;
+pub(crate) mod schema;
 mod sqlite;
 mod statement;
 
 use std::sync::Arc;
 
-use secrecy::ExposeSecret;
-
 pub(crate) use self::{
-    database::{Database, Query},
+    database::{Database, Query, Transaction, undone},
+    dialect::{Dialect, Grammar},
     rows::{RowCaps, Rows},
     sqlite::Sqlite,
-    statement::{Parameter, Statement, StatementError},
+    statement::{Author, Parameter, Statement, StatementError},
 };
 use crate::config::{Config, Problem, Purpose, settings::SourceSettings};
 
@@ -24,28 +32,43 @@ use crate::config::{Config, Problem, Purpose, settings::SourceSettings};
 pub(super) struct Engine {
     /// The key of a source that chooses it.
     pub(super) key: &'static str,
-    /// What a source's settings say under that key, if they have it.
-    pub(super) address: fn(&SourceSettings) -> Option<&str>,
+    /// Whether a source's settings have that key.
+    pub(super) is_chosen: fn(&SourceSettings) -> bool,
     pub(super) open: fn(Opening<'_>) -> Result<Arc<dyn Database>, Problem>,
 }
 
 /// What an engine opens a database from.
 pub(super) struct Opening<'a> {
     pub(super) name: &'a str,
-    pub(super) address: &'a str,
     pub(super) settings: &'a SourceSettings,
     pub(super) config: &'a Config,
     pub(super) purpose: Purpose,
 }
 
 pub(super) const ENGINES: &[Engine] = &[
-    Engine { key: "sqlite", address: |it| it.sqlite.as_deref()?.to_str(), open: sqlite::open },
+    Engine { key: "sqlite", is_chosen: |it| it.sqlite.is_some(), open: sqlite::open },
     Engine {
         key: "postgres",
-        address: |it| Some(it.postgres.as_ref()?.expose_secret()),
+        is_chosen: |it| it.postgres.is_some(),
         #[cfg(feature = "postgres")]
         open: postgres::open,
         #[cfg(not(feature = "postgres"))]
         open: |_| Err(Problem::lacks_feature("A PostgreSQL source", "postgres")),
+    },
+    Engine {
+        key: "mysql",
+        is_chosen: |it| it.mysql.is_some(),
+        #[cfg(feature = "mysql")]
+        open: mysql::open,
+        #[cfg(not(feature = "mysql"))]
+        open: |_| Err(Problem::lacks_feature("A MySQL source", "mysql")),
+    },
+    Engine {
+        key: "files",
+        is_chosen: |it| it.files.is_some(),
+        #[cfg(feature = "files")]
+        open: files::open,
+        #[cfg(not(feature = "files"))]
+        open: |_| Err(Problem::lacks_feature("A source of files", "files")),
     },
 ];

@@ -1,12 +1,17 @@
 //! A query's result, which counts against its caller's memory as it is read.
 
+use std::{collections::HashSet, time::Duration};
+
 use serde_json::{Value, json};
 
-use super::statement::StatementError;
+use super::statement::{Author, Statement, StatementError};
 use crate::{
-    model::{Call, Error, Object, Output, json_size},
+    model::{Call, Error, Output, json_size},
     shares::{Held, Kind, Share, compute, weight},
 };
+
+/// From here up, a reader of JSON may round an integer.
+const INEXACT: u64 = 1 << 53;
 
 /// How much of a query's result is kept.
 #[derive(Debug, Clone, Copy)]
@@ -14,22 +19,27 @@ pub(crate) struct RowCaps {
     pub(crate) rows: usize,
     /// Of the whole result as JSON.
     pub(crate) bytes: usize,
+    /// The call's deadline ends a query. This is for a server that would not notice if doorkeep died.
+    pub(crate) time: Duration,
 }
 
 impl RowCaps {
     pub(crate) fn of(call: &Call) -> Self {
         let caps = call.caps();
-        Self { rows: caps.rows, bytes: caps.result_bytes }
+        Self { rows: caps.rows, bytes: caps.result_bytes, time: caps.timeout }
     }
 }
 
 /// A query's result, as far as its caps allow.
 #[derive(Debug)]
 pub(crate) struct Rows {
-    pub(crate) rows: Vec<Object>,
+    /// Objects or lists, by the statement's [`Author`].
+    pub(crate) rows: Vec<Value>,
     pub(crate) truncated: bool,
     /// How many rows a write changed.
     pub(crate) changed: Option<u64>,
+    columns: Vec<String>,
+    are_objects: bool,
     caps: RowCaps,
     /// As JSON text, at most.
     size: usize,
@@ -40,9 +50,17 @@ impl Rows {
     /// What the result takes with no rows in it, at most.
     const EMPTY: usize = r#"{"rows":[],"truncated":false,"changed":18446744073709551615}"#.len();
 
-    pub(super) fn new(caps: RowCaps, share: &Share) -> Self {
-        let held = share.nothing(Kind::Bytes);
-        Self { rows: Vec::new(), truncated: false, changed: None, caps, size: Self::EMPTY, held }
+    pub(super) fn new<Name: Into<String>>(
+        statement: &Statement,
+        columns: impl IntoIterator<Item = Name>,
+        caps: RowCaps,
+        share: &Share,
+    ) -> Self {
+        let columns: Vec<String> = columns.into_iter().map(Into::into).collect();
+        let are_objects = statement.author == Author::Owner;
+        let size = Self::EMPTY + if are_objects { 0 } else { json_size(&columns) };
+        let (rows, held) = (Vec::new(), share.nothing(Kind::Bytes));
+        Self { rows, truncated: false, changed: None, columns, are_objects, caps, size, held }
     }
 
     /// Whether one more row of at least `size` bytes of JSON fits. If not, the result is truncated.
@@ -54,20 +72,28 @@ impl Rows {
     }
 
     /// Adds a row, or marks the result as truncated if it does not fit.
-    pub(super) fn push(&mut self, row: Object) -> Result<(), Error> {
+    pub(super) fn push(&mut self, mut cells: Vec<Value>) -> Result<(), Error> {
+        let row = if self.are_objects {
+            Value::Object(self.columns.iter().cloned().zip(cells).collect())
+        } else {
+            cells.iter_mut().for_each(quote_inexact);
+            Value::Array(cells)
+        };
         let size = json_size(&row).saturating_add(",".len());
         if self.admits(size) {
-            self.held.grow(size_of::<Value>() + weight::of_object(&row))?;
+            self.held.grow(size_of::<Value>() + weight::of_value(&row))?;
             self.size += size;
             self.rows.push(row);
         }
         Ok(())
     }
 
-    /// `{rows, truncated}`, and `changed` for a write.
+    /// `{rows, truncated}`, after `columns` if the rows are lists, and `changed` for a write.
     pub(crate) fn into_json(self) -> Value {
-        let mut result = json!({"rows": null, "truncated": self.truncated});
-        result["rows"] = self.rows.into_iter().map(Value::Object).collect();
+        let mut result =
+            if self.are_objects { json!({}) } else { json!({"columns": self.columns}) };
+        result["rows"] = Value::Array(self.rows);
+        result["truncated"] = self.truncated.into();
         if let Some(changed) = self.changed {
             result["changed"] = changed.into();
         }
@@ -85,12 +111,27 @@ impl Rows {
     }
 }
 
+fn quote_inexact(value: &mut Value) {
+    match value {
+        Value::Number(number) => {
+            let size = number.as_u64().or(number.as_i64().map(i64::unsigned_abs));
+            if size.is_some_and(|size| size >= INEXACT) {
+                *value = number.to_string().into();
+            }
+        }
+        Value::Array(items) => items.iter_mut().for_each(quote_inexact),
+        Value::Object(members) => members.values_mut().for_each(quote_inexact),
+        _ => {}
+    }
+}
+
 /// Refuses a result in which one column would hide another.
 pub(super) fn distinct_columns<'a>(
+    statement: &Statement,
     mut names: impl Iterator<Item = &'a str>,
 ) -> Result<(), StatementError> {
-    let mut seen = std::collections::HashSet::new();
-    match names.find(|name| !seen.insert(*name)) {
+    let mut seen = HashSet::new();
+    match names.find(|name| statement.author == Author::Owner && !seen.insert(*name)) {
         Some(name) => Err(StatementError::new(
             format!("The result has two columns named {name:?}."),
             "Rename one of them with AS.",

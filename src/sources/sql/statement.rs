@@ -19,7 +19,23 @@ pub(crate) struct Statement {
     shifts: Vec<(usize, usize)>,
     /// The first word, such as `select`.
     verb: String,
+    pub(super) author: Author,
 }
+
+/// Who wrote a statement.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Author {
+    /// Each row is an object.
+    Owner,
+    /// Each row is a list.
+    Doorkeep,
+    /// Each row is a list. The owner's policy is a part of the statement, so no error quotes it.
+    Caller,
+}
+
+/// Stands on both sides of a parameter's name, in SQL that is put together from pieces. No
+/// statement that anyone writes can hold it.
+const MARK: char = '\0';
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) enum Parameter {
@@ -27,6 +43,13 @@ pub(crate) enum Parameter {
     Argument(String),
     /// `:caller.id`, `:caller.org.name` or `:caller."https://example.org/role"`
     Caller(String),
+}
+
+impl Parameter {
+    /// As it stands in the text that [`Statement::assemble`] takes.
+    pub(crate) fn marked(&self) -> String {
+        format!("{MARK}{}{MARK}", self.to_string().replace(MARK, ""))
+    }
 }
 
 impl fmt::Display for Parameter {
@@ -87,6 +110,7 @@ impl Statement {
             parameters: Vec::new(),
             shifts: Vec::new(),
             verb: verb.unwrap_or_default(),
+            author: Author::Owner,
         };
         let (mut copied, mut brackets, mut positions) = (0, 0_usize, HashMap::new());
         for (index, (token, span)) in tokens.iter().enumerate() {
@@ -112,6 +136,37 @@ impl Statement {
         }
         statement.sql.push_str(text.get(copied..end).unwrap_or_default());
         Ok(statement)
+    }
+
+    /// A piece of SQL with each of its parameters [marked](Parameter::marked), and those.
+    pub(crate) fn mark(
+        text: &str,
+        dialect: Dialect,
+    ) -> Result<(String, Vec<(Parameter, usize)>), StatementError> {
+        let dialect = Dialect { placeholder: |_| MARK.to_string(), ..dialect };
+        let Self { sql, parameters, .. } = Self::parse(&text.replace(MARK, " "), dialect)?;
+        let marks = parameters.iter().map(|(it, _)| it.marked()).chain([String::new()]);
+        Ok((
+            sql.split(MARK).zip(marks).flat_map(|(sql, mark)| [sql.to_owned(), mark]).collect(),
+            parameters,
+        ))
+    }
+
+    /// A query from text in which every parameter is [marked](Parameter::marked).
+    pub(crate) fn assemble(marked: &str, dialect: Dialect, author: Author) -> Self {
+        let (mut sql, mut parameters) = (String::with_capacity(marked.len()), Vec::new());
+        let mut pieces = marked.split(MARK);
+        while let Some(piece) = pieces.next() {
+            sql.push_str(piece);
+            let Some(name) = pieces.next() else { break };
+            let parameter = match name.strip_prefix(":caller.") {
+                Some(claim) => Parameter::Caller(claim.to_owned()),
+                None => Parameter::Argument(name.trim_start_matches(':').to_owned()),
+            };
+            parameters.push((parameter, 0));
+            sql.push_str(&(dialect.placeholder)(parameters.len()));
+        }
+        Self { sql, parameters, shifts: Vec::new(), verb: "select".to_owned(), author }
     }
 
     fn add(
@@ -232,12 +287,14 @@ mod tests {
         lexer: &PostgreSqlDialect {},
         placeholder: |position| format!("${position}"),
         is_placeholder: |text| text.starts_with('$'),
+        ..POSITIONAL
     };
     const POSITIONAL: Dialect = Dialect {
         name: "positional",
         lexer: &SQLiteDialect {},
         placeholder: |_| "?".to_owned(),
         is_placeholder: |_| true,
+        grammar: crate::sources::sql::sqlite::DIALECT.grammar,
     };
 
     #[test]

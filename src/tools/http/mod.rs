@@ -50,12 +50,12 @@ pub(crate) fn load(
     });
     spec.policy.claims = Some(claims.collect());
     Ok(Loaded {
-        tool: Arc::new(HttpTool {
+        tools: vec![Arc::new(HttpTool {
             spec: spec.open_world(),
             source: source.hiding(secrets),
             request: Arc::new(request),
             select: file.select.into(),
-        }),
+        })],
         tests: file.tests,
         warnings: problems,
         imports: Vec::new(),

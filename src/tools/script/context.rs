@@ -8,20 +8,14 @@ use serde_json::{
     value::{RawValue, to_raw_value},
 };
 
-use super::{fetch, integers};
+use super::{fetch, integers, sql::Sql};
 use crate::{
     model::{Answer, Call, Error, ErrorKind, Object, Question, did_you_mean},
     sandbox::{turns, wire::Request},
     shares::{Kind, Share, compute, weight},
-    sources::{
-        Sources,
-        sql::{Parameter, Query, RowCaps, Statement},
-    },
+    sources::{Sources, sql::Database},
     tools::Setup,
 };
-
-/// The most memory that a byte of SQL takes while its parameters are found.
-const TOKEN_BYTES: usize = 160;
 
 /// What one tool may reach.
 pub(super) struct Access {
@@ -45,6 +39,10 @@ impl Access {
         }
     }
 
+    fn database(&self, name: &str) -> Result<&Arc<dyn Database>, Error> {
+        self.reach(name)?.database(name)
+    }
+
     /// The sources, if the tool declares the one named.
     fn reach(&self, name: &str) -> Result<&Sources, Error> {
         if self.declared.iter().any(|declared| declared == name) {
@@ -61,13 +59,19 @@ impl Access {
 pub(super) struct Context<'a> {
     access: &'a Access,
     pub(super) call: &'a Call,
+    sql: Sql<'a>,
     /// The last error that a door answers in a way of its own, in case the script lets it through.
     refusal: Mutex<Option<Error>>,
 }
 
 impl<'a> Context<'a> {
     pub(super) fn new(access: &'a Access, call: &'a Call) -> Self {
-        Self { access, call, refusal: Mutex::default() }
+        Self {
+            access,
+            call,
+            sql: Sql::new(call, access.writes == Some(true)),
+            refusal: Mutex::default(),
+        }
     }
 
     pub(super) async fn reply(&self, id: u64, request: Value) -> serde_json::Result<Box<RawValue>> {
@@ -109,12 +113,20 @@ impl<'a> Context<'a> {
 
     async fn serve(&self, request: Request) -> Result<Value, Error> {
         match request {
-            Request::Sql { source, text, params } => self.sql(&source, text, &params).await,
+            Request::Sql { source, text, params } => {
+                self.sql.run(self.access.database(&source)?, text, &params).await
+            }
+            Request::Begin { source } => {
+                self.sql.begin(self.access.database(&source)?).await.map(Value::from)
+            }
+            Request::Step { text, params } => self.sql.step(text, &params).await,
+            Request::End { commit } => self.sql.end(commit).await.map(Value::from),
             Request::Fetch(request) => {
                 let source = self.access.reach(&request.source)?.http(&request.source)?;
                 fetch::send(source, request, self.access.writes, self.call).await
             }
             Request::Call { tool, arguments } => {
+                self.sql.refuse_inside("call a tool")?;
                 Ok(turns::nested(self.call.call_tool(&tool, arguments)).await?.into_value())
             }
             Request::Ask { key, message, schema } => {
@@ -128,47 +140,8 @@ impl<'a> Context<'a> {
         }
     }
 
-    async fn sql(&self, source: &str, text: String, params: &Object) -> Result<Value, Error> {
-        let database = self.access.reach(source)?.database(source)?;
-        let (dialect, tokens) = (database.dialect(), text.len().saturating_mul(TOKEN_BYTES));
-        let held = Share::current().hold(tokens)?;
-        let parse = move || {
-            let _held = held;
-            Statement::parse(&text, dialect)
-        };
-        let statement = Arc::new(compute(tokens / 16, parse).await?);
-        for (parameter, _) in &statement.parameters {
-            if let Parameter::Argument(name) = parameter
-                && !params.contains_key(name)
-            {
-                return Err(Error::failed(format!(
-                    "The SQL parameter :{name} has no value. Pass it to ctx.sql, as in {{ {name}: 1 }}."
-                )));
-            }
-        }
-        let query = Query {
-            values: statement.bind(params, self.call)?,
-            statement: Arc::clone(&statement),
-            caps: RowCaps::of(self.call),
-        };
-        let run = async |writes| {
-            Ok(database.run(query.clone(), self.call.caller.as_deref(), writes).await?.into_json())
-        };
-        if self.access.writes != Some(true) {
-            return run(false).await;
-        }
-        // A tool that writes may read before it asks a question. Only the database can tell
-        // whether a query changes anything, so one is tried first where it cannot.
-        if ["select", "with", "values"].iter().any(|verb| statement.begins_with(verb))
-            && let Ok(rows) = run(false).await
-        {
-            return Ok(rows);
-        }
-        self.call.will_write();
-        run(true).await
-    }
-
     async fn ask(&self, key: &str, question: Question) -> Result<Value, Error> {
+        self.sql.refuse_inside("ask a question")?;
         Ok(match self.call.ask(key, question).await? {
             Answer::Accepted(content) => json!({"action": "accept", "content": content}),
             Answer::Declined => json!({"action": "decline"}),

@@ -13,6 +13,12 @@ interface Context {
   sql<Row = Record<string, any>>(source: string, text: string, params?: object): Promise<Rows<Row>>;
 
   /**
+   * Runs `work` in one transaction on a database in `sources`, and gives its result. All of it is
+   * undone if `work` throws, a statement fails, or the call ends first.
+   */
+  transaction<Result>(source: string, work: (tx: Transaction) => Result | Promise<Result>): Promise<Result>;
+
+  /**
    * Sends a request to an HTTP API in `sources`. `path` cannot leave the source's base URL.
    * A read-only tool sends only GET and HEAD.
    */
@@ -53,6 +59,11 @@ interface Caller {
   scopes: string[];
   /** The claims of the caller's JWT. */
   claims: Record<string, any>;
+}
+
+interface Transaction {
+  /** As `ctx.sql`, inside the transaction. */
+  sql<Row = Record<string, any>>(text: string, params?: object): Promise<Rows<Row>>;
 }
 
 interface Rows<Row> {
@@ -118,6 +129,8 @@ interface Tool<Params = any> {
   private?: boolean;
   /** A time such as "5s". */
   timeout?: string;
+  /** The most rows that a statement gives, in place of limits.rows. */
+  rows?: number;
   /** For each caller, such as "30/min". */
   rate?: string;
   concurrency?: number;
@@ -161,6 +174,7 @@ declare module "doorkeep" {
   export type Piece = globalThis.Piece;
   export type Tool<Params = any> = globalThis.Tool<Params>;
   export type ToolTest<Params = any> = globalThis.ToolTest<Params>;
+  export type Transaction = globalThis.Transaction;
   export import ToolError = globalThis.ToolError;
   export import ToolResult = globalThis.ToolResult;
 }

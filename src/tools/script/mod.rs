@@ -7,6 +7,7 @@ mod context;
 mod fetch;
 mod integers;
 mod spec;
+mod sql;
 mod tool;
 
 use std::{
@@ -80,7 +81,12 @@ impl Scripts {
         access.prepare().await;
         Ok(Loaded {
             imports: script.imports(),
-            tool: Arc::new(ScriptTool { spec, script, access, pool: Arc::clone(&self.pool) }),
+            tools: vec![Arc::new(ScriptTool {
+                spec,
+                script,
+                access,
+                pool: Arc::clone(&self.pool),
+            })],
             tests,
             warnings,
         })

@@ -26,7 +26,7 @@ pub(super) static SETTINGS: LazyLock<Vec<&str>> = LazyLock::new(|| {
         "input" => &["inputSchema"],
         "output" => &["outputSchema"],
         "source" => &["sources"],
-        "sql" | "http" | "select" => &[],
+        "sql" | "explore" | "http" | "select" => &[],
         _ => std::slice::from_ref(key),
     };
     ToolFile::keys().iter().flat_map(in_script).copied().collect()

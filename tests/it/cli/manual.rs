@@ -158,7 +158,10 @@ async fn the_tools_and_prompts_on_the_other_pages_load_and_pass_their_tests() {
     let settings = "sources:\n  shop: {sqlite: \":memory:\", init: shop.sql}\n  \
                     warehouse: {sqlite: \":memory:\", init: shop.sql}\n  \
                     weather: {http: \"http://127.0.0.1:1\"}";
-    let tables = "create table orders (id, owner, item, status, total, placed)";
+    let tables = "create table orders (id, owner, item, status, total, placed);
+        create table payment (id, refunded); create table credit (payment);
+        create table Album (Title); create table Invoice (InvoiceId, CustomerId, Total);
+        create table Customer (CustomerId, LastName, Address, Email, Phone, SupportRepId)";
     let mut saved = 0;
     for (name, text) in pages().into_iter().filter(|(_, text)| !text.contains("```console")) {
         let folder = Folder::new(&[("doorkeep.yaml", settings), ("shop.sql", tables)]);

@@ -308,3 +308,28 @@ async fn check_compares_layers_and_fields_with_the_service() {
         assert_has(&said, part);
     }
 }
+
+#[tokio::test]
+async fn init_writes_a_service_s_layers_without_what_looks_personal() {
+    let lot =
+        json!({"SITE_ADDRESS": "1 Main St", "ACRES": 2, "OWNER1": "Ann", "MAIL_ADDR": "Box 1"});
+    let layers = [(3, "Tax Parcels (2025)"), (4, "tax parcels 2025")].map(|(id, name)| Layer {
+        id,
+        name,
+        data: collection([(lot.clone(), point(-72.0, 45.0))]),
+        extra: json!({}),
+    });
+    let (arcgis, folder) = (Arcgis::start(ABLE, layers.into()).await, Folder::new(&[]));
+    let run = folder.run(&["init", ".", "--from", &format!("{}?f=pjson", arcgis.url())], &[]).await;
+    run.ends(0, &["In tax_parcels_2025, left out OWNER1, MAIL_ADDR."]);
+    folder.run(&["check", "--strict"], &[]).await.ends(0, &[]);
+    let run = folder.run(&["call", ".", "query_features", "layer=tax_parcels_2025_2"], &[]).await;
+    assert!(!run.ends(0, &["1 Main St"]).stdout.contains("Ann"));
+
+    let one = format!("{}/4?token=sesame", arcgis.url());
+    folder.run(&["init", "one", "--from", &one], &[]).await.ends(0, &["one/.env"]);
+    let settings = std::fs::read_to_string(folder.path().join("one/doorkeep.yaml")).unwrap();
+    assert!(
+        settings.contains("id: 4") && !settings.contains("id: 3") && !settings.contains("sesame")
+    );
+}

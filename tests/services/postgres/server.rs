@@ -34,7 +34,10 @@ impl Postgres {
         drop(reserved);
         postgres.start().await;
         let admin = connect(&format!("postgres://admin@127.0.0.1:{port}/postgres")).await;
-        admin.batch_execute(&format!("create role app login password '{PASSWORD}'")).await.unwrap();
+        admin
+            .batch_execute(&format!("create role app login createdb password '{PASSWORD}'"))
+            .await
+            .unwrap();
         admin.batch_execute("create database app owner app").await.unwrap();
         postgres
     }
@@ -103,7 +106,7 @@ impl Drop for Postgres {
     }
 }
 
-async fn connect(url: &str) -> Client {
+pub(super) async fn connect(url: &str) -> Client {
     let (client, connection) = tokio_postgres::connect(url, NoTls).await.unwrap();
     tokio::spawn(connection);
     client

@@ -8,7 +8,7 @@ use crate::harness::Folder;
 const ENCRYPTED: &str = "sql: select ssl from pg_stat_ssl where pid = pg_backend_pid()";
 
 /// Makes NAME.crt and NAME.key for the host or user `name`, signed by `ca` unless it is an issuer.
-async fn certify(folder: &Folder, name: &str, is_issuer: bool) {
+pub(crate) async fn certify(folder: &Folder, name: &str, is_issuer: bool) {
     let mut line = format!(
         "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 \
          -subj /CN={name} -keyout {name}.key -out {name}.crt"

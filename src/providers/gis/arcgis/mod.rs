@@ -1,9 +1,11 @@
 //! A layer or table of an ArcGIS service. What the service cannot do, or would do its own way, is
 //! done here on the rows that it sends.
 
+mod catalog;
 mod clause;
 mod geometry;
 mod metadata;
+pub(super) mod outline;
 mod rows;
 mod service;
 mod statistics;
@@ -44,26 +46,13 @@ pub(super) struct ServiceLayer {
     metadata: Metadata,
 }
 
-#[derive(Deserialize)]
-struct Catalog {
-    layers: Option<Vec<Entry>>,
-    tables: Option<Vec<Entry>>,
-}
-
-#[derive(Deserialize)]
-struct Entry {
-    id: u32,
-    name: String,
-}
-
 impl Locator {
     async fn id(&self, service: &Service) -> Result<u32, Error> {
         let name = match self {
             Self::Id(id) => return Ok(*id),
             Self::Name(name) => name.trim(),
         };
-        let (Catalog { layers, tables }, _) = service.get("", &[]).await?;
-        let entries: Vec<_> = layers.into_iter().chain(tables).flatten().collect();
+        let entries = catalog::entries(service).await?;
         let named: Vec<_> =
             entries.iter().filter(|it| it.name.eq_ignore_ascii_case(name)).collect();
         match named.as_slice() {

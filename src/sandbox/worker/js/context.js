@@ -42,6 +42,14 @@
     };
   }
 
+  /** The parameters of a statement. One that is undefined is null. */
+  function named(params = {}) {
+    if (Array.isArray(params)) {
+      throw new ToolError("ctx.sql takes named parameters. Write :name in the SQL, and pass { name: value }.");
+    }
+    return Object.fromEntries(Object.entries(params).map(([name, value]) => [name, value ?? null]));
+  }
+
   const logger =
     (/** @type {string} */ level) =>
     (/** @type {unknown[]} */ ...values) =>
@@ -57,12 +65,28 @@
 
   /** @type {Parts["context"]} */
   const context = {
-    async sql(source, text, params = {}) {
-      if (Array.isArray(params)) {
-        throw new ToolError("ctx.sql takes named parameters. Write :name in the SQL, and pass { name: value }.");
+    sql: async (source, text, params) => request({ sql: { source, text, params: named(params) } }),
+
+    async transaction(source, work) {
+      if (typeof work !== "function") {
+        throw new TypeError("ctx.transaction takes a source and a function");
       }
-      const values = Object.entries(params).map(([name, value]) => [name, value ?? null]);
-      return request({ sql: { source, text, params: Object.fromEntries(values) } });
+      await request({ begin: { source } });
+      let isOpen = true;
+      /** @type {Transaction["sql"]} */
+      const sql = async (text, params) => {
+        if (!isOpen) throw new ToolError("This transaction has ended. Await each statement inside it.");
+        return request({ step: { text, params: named(params) } });
+      };
+      let commit = false;
+      try {
+        const result = await work({ sql });
+        commit = true;
+        return result;
+      } finally {
+        isOpen = false;
+        await request({ end: { commit } });
+      }
     },
 
     async fetch(source, path = "", init = {}) {

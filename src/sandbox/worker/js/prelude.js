@@ -150,7 +150,7 @@
       throw new ToolError("A shared tool runs with no identity. Remove `shared` to use the caller.");
     },
   });
-  lend(ctx, "context", ["sql", "fetch", "call", "log", "progress"]);
+  lend(ctx, "context", ["sql", "transaction", "fetch", "call", "log", "progress"]);
   lend(ctx, "context", ["ask", "confirm", "canAsk", "sample", "roots"]);
   lend(globalThis, "format", ["console"]);
   lend(globalThis, "timers", ["setTimeout", "setInterval", "clearTimeout", "clearInterval"]);

@@ -17,13 +17,18 @@ use super::{
     times::{self, Decoded},
 };
 use crate::{
-    model::Object,
     shares::weight,
-    sources::sql::{rows::distinct_columns, statement::StatementError},
+    sources::sql::{
+        rows::distinct_columns,
+        statement::{Statement, StatementError},
+    },
 };
 
 /// How to read each column of a statement.
-pub(super) struct Columns(Vec<Decoder>);
+pub(super) struct Columns {
+    pub(super) names: Vec<String>,
+    decoders: Vec<Decoder>,
+}
 
 enum Decoder {
     Scalar(fn(&[u8]) -> Decoded),
@@ -32,9 +37,13 @@ enum Decoder {
 
 impl Columns {
     /// Refuses a column that cannot be read, before the statement runs.
-    pub(super) fn of(statement: &tokio_postgres::Statement) -> Result<Self, StatementError> {
-        distinct_columns(statement.columns().iter().map(|column| column.name()))?;
-        let decoders = statement.columns().iter().map(|column| {
+    pub(super) fn of(
+        statement: &Statement,
+        prepared: &tokio_postgres::Statement,
+    ) -> Result<Self, StatementError> {
+        let names: Vec<_> = prepared.columns().iter().map(|it| it.name().to_owned()).collect();
+        distinct_columns(statement, names.iter().map(String::as_str))?;
+        let decoders = prepared.columns().iter().map(|column| {
             Decoder::of(column.type_()).ok_or_else(|| {
                 let (name, kind) = (column.name(), column.type_().name());
                 StatementError::new(
@@ -43,7 +52,7 @@ impl Columns {
                 )
             })
         });
-        decoders.collect::<Result<_, _>>().map(Self)
+        Ok(Self { names, decoders: decoders.collect::<Result<_, _>>()? })
     }
 
     /// The memory that decoding `row` takes, or somewhat more.
@@ -56,16 +65,15 @@ impl Columns {
         row.columns().iter().enumerate().map(weigh).sum()
     }
 
-    pub(super) fn decode(&self, row: &Row) -> Result<Object, StatementError> {
-        let cells = row.columns().iter().zip(&self.0).enumerate();
+    pub(super) fn decode(&self, row: &Row) -> Result<Vec<Value>, StatementError> {
+        let cells = row.columns().iter().zip(&self.decoders).enumerate();
         let cells = cells.map(|(index, (column, decoder))| {
             let decode =
                 || decoder.decode(row.try_get::<_, Option<Raw<'_>>>(index)?.map(|it| it.0));
-            let value = decode().map_err(|cause| {
+            decode().map_err(|cause| {
                 let message = format!("The column {:?} cannot be read: {cause}.", column.name());
                 StatementError::new(message, "Cast it with ::text.")
-            })?;
-            Ok((column.name().to_owned(), value))
+            })
         });
         cells.collect()
     }

@@ -4,7 +4,10 @@ use tokio_postgres::error::{DbError, ErrorPosition, Severity, SqlState};
 
 use crate::{
     model::Error,
-    sources::sql::statement::{Statement, StatementError},
+    sources::sql::{
+        outage,
+        statement::{Statement, StatementError},
+    },
 };
 
 pub(super) enum Failure {
@@ -51,17 +54,9 @@ impl Failure {
     }
 
     pub(super) fn for_caller(self, source: &str, statement: Option<&Statement>) -> Error {
-        if let Self::Unreachable(cause) | Self::InDoubt(cause) = &self {
-            tracing::warn!(source, cause, "cannot reach PostgreSQL");
-        }
         match self {
-            Self::Unreachable(_) => Error::failed(format!(
-                "The database {source:?} cannot be reached, and nothing was changed. Retry later."
-            )),
-            Self::InDoubt(_) => Error::failed(format!(
-                "The database {source:?} went away while saving this change. Check whether it \
-                 was made before you retry."
-            )),
+            Self::Unreachable(cause) => outage::unreachable(source, &cause),
+            Self::InDoubt(cause) => outage::in_doubt(source, &cause),
             Self::Memory(error) => error,
             refused => refused.for_operator(source, statement).into(),
         }

@@ -3,7 +3,9 @@
 mod address;
 mod columns;
 mod connector;
+mod describe;
 mod error;
+mod grammar;
 mod lease;
 mod parameters;
 mod session;
@@ -13,16 +15,11 @@ mod tls;
 mod transaction;
 mod verbs;
 
-use std::{
-    fmt,
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::{fmt, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use deadpool_postgres::{Manager, ManagerConfig, Pool, PoolError, RecyclingMethod, Runtime};
-use sqlparser::dialect::PostgreSqlDialect;
-use tokio::sync::Mutex;
+use secrecy::ExposeSecret;
 
 use self::{
     address::Address,
@@ -36,7 +33,9 @@ use super::{
     Opening,
     database::{Database, Query, Transaction},
     dialect::Dialect,
+    outage::Outage,
     rows::Rows,
+    schema::Table,
     statement::{Statement, StatementError},
 };
 use crate::{
@@ -52,9 +51,6 @@ pub(super) fn open(opening: Opening<'_>) -> Result<Arc<dyn Database>, Problem> {
 /// How long an idle connection may take to show that it is alive.
 const RECYCLE_TIMEOUT: Duration = Duration::from_secs(2);
 
-/// How long one file's failure to connect is the answer for the others.
-const OUTAGE_MEMORY: Duration = Duration::from_secs(1);
-
 struct Postgres {
     name: String,
     pool: Pool,
@@ -62,14 +58,14 @@ struct Postgres {
     queue: Queue,
     connector: Connector,
     purpose: Purpose,
-    /// When and why loading last could not connect.
-    outage: Mutex<Option<(Instant, String)>>,
+    outage: Outage,
 }
 
 impl Postgres {
     /// Reads the URL. The first connection is made when it is needed.
     fn open(opening: &Opening<'_>) -> Result<Self, Problem> {
-        let mut address = Address::parse(opening.address, opening.config)?;
+        let url = opening.settings.postgres.as_ref().map_or("", ExposeSecret::expose_secret);
+        let mut address = Address::parse(url, opening.config)?;
         let connector = Connector::new(address.tls.connector()?, &mut address.server);
         // Clears what a function may have left in the session, and finds a dead connection
         // before a call does.
@@ -89,7 +85,7 @@ impl Postgres {
             queue: Queue::new(address.connections),
             connector,
             purpose: opening.purpose,
-            outage: Mutex::default(),
+            outage: Outage::default(),
         })
     }
 
@@ -107,42 +103,29 @@ impl Postgres {
         rows
     }
 
-    /// Waits for a free connection for as long as the call's deadline allows.
     async fn lease(&self) -> Result<Lease, Failure> {
+        self.connect().await.map_err(Failure::Unreachable)
+    }
+
+    /// Waits for a free connection for as long as the call's deadline allows. An error is its cause.
+    async fn connect(&self) -> Result<Lease, String> {
         let slot = self.queue.enter(&Share::current()).await;
         let client = self.pool.get().await.map_err(|error| match error {
             PoolError::Timeout(_) => "it did not answer within connect_timeout".to_owned(),
             error => error::root_cause(&error),
         });
-        Ok(Lease::new(client.map_err(Failure::Unreachable)?, slot, self.connector.clone()))
+        Ok(Lease::new(client?, slot, self.connector.clone()))
     }
 
-    /// Files connect one at a time and share a failure, so that a silent server is waited for once
-    /// and not for each tool.
     async fn lease_at_load(&self) -> Result<Lease, Failure> {
-        let mut outage = self.outage.lock().await;
-        if let Some((_, cause)) = outage.as_ref().filter(|(when, _)| when.elapsed() < OUTAGE_MEMORY)
-        {
-            return Err(Failure::Unreachable(cause.clone()));
-        }
-        let lease = self.lease().await;
-        if let Err(Failure::Unreachable(cause)) = &lease {
-            *outage = Some((Instant::now(), cause.clone()));
-        }
-        lease
+        self.outage.share(self.connect()).await.map_err(Failure::Unreachable)
     }
 }
 
 #[async_trait]
 impl Database for Postgres {
     fn dialect(&self) -> Dialect {
-        Dialect {
-            name: "postgres",
-            lexer: &PostgreSqlDialect {},
-            placeholder: |position| format!("${position}"),
-            // `?` is an operator of jsonb.
-            is_placeholder: |text| text.starts_with('$'),
-        }
+        grammar::DIALECT
     }
 
     /// A policy or a view can read any of them from `doorkeep.claims`.
@@ -159,6 +142,14 @@ impl Database for Postgres {
             result
         };
         check.await.map_err(|failure| failure.for_operator(&self.name, Some(statement)))
+    }
+
+    async fn describe(&self, _: &[String]) -> Result<Vec<Table>, Error> {
+        describe::QUERIES.run(self, serde_json::Value::Null).await
+    }
+
+    async fn cautions(&self) -> Vec<(String, String)> {
+        describe::spare_rights(self).await.into_iter().collect()
     }
 
     async fn migrate(&self, script: &'static str) -> Result<(), Error> {
@@ -182,10 +173,15 @@ impl Database for Postgres {
         result.map_err(|failure| failure.for_caller(&self.name, Some(&query.statement)))
     }
 
-    async fn begin(&self, caller: Option<&Caller>) -> Result<Box<dyn Transaction>, Error> {
+    async fn begin(
+        &self,
+        caller: Option<&Caller>,
+        writes: bool,
+    ) -> Result<Box<dyn Transaction>, Error> {
         let begin = async {
             let (lease, serves) = (self.lease().await?, self.purpose == Purpose::Serve);
-            PostgresTransaction::begin(&self.name, lease, Identity::of(caller), serves).await
+            PostgresTransaction::begin(&self.name, lease, Identity::of(caller), writes, serves)
+                .await
         };
         Ok(Box::new(begin.await.map_err(|failure| failure.for_caller(&self.name, None))?))
     }

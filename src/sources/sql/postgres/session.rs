@@ -49,7 +49,7 @@ pub(super) enum Ending {
 
 pub(super) async fn check(client: &Client, statement: &Statement) -> Result<(), Failure> {
     // Never from the cache: a reload must see the tables as they are now.
-    Columns::of(&client.prepare(&statement.sql).await?)?;
+    Columns::of(statement, &client.prepare(&statement.sql).await?)?;
     Ok(())
 }
 
@@ -97,9 +97,16 @@ pub(super) async fn read(
     collect(stream, &columns, query, false).await
 }
 
-/// Begins a transaction that may write.
-pub(super) async fn begin(client: &Client, identity: &Identity) -> Result<(), Failure> {
-    let begin = client.batch_execute("start transaction read write");
+/// A transaction that only reads sees the database as it was at one moment.
+pub(super) async fn begin(
+    client: &Client,
+    identity: &Identity,
+    writes: bool,
+) -> Result<(), Failure> {
+    let begin = client.batch_execute(match writes {
+        true => "start transaction read write",
+        false => "start transaction isolation level repeatable read, read only",
+    });
     try_join(begin, identity.introduce(client)).await?;
     Ok(())
 }
@@ -121,7 +128,7 @@ async fn prepare(
         sql if sql.len() > LONGEST_KEPT => client.prepare(sql).await?,
         sql => client.prepare_cached(sql).await?,
     };
-    let columns = Arc::new(Columns::of(&prepared)?);
+    let columns = Arc::new(Columns::of(&query.statement, &prepared)?);
     let (query, types) = (query.clone(), prepared.clone());
     let size = query.values.iter().map(weight::of_value).sum();
     let values = compute(size, move || parameters::encode(&query, types.params())).await?;
@@ -135,7 +142,8 @@ async fn collect(
     writes: bool,
 ) -> Result<(Rows, Ending), Failure> {
     let share = Share::current();
-    let (mut stream, mut rows) = (pin!(stream), Rows::new(query.caps, &share));
+    let mut rows = Rows::new(&query.statement, &columns.names, query.caps, &share);
+    let mut stream = pin!(stream);
     while let Some(row) = stream.try_next().await? {
         let size = row.raw_size_bytes();
         rows.truncated |= columns::was_dropped(&row);

@@ -1,4 +1,4 @@
-//! A transaction that may write, on a connection of its own.
+//! A transaction, on a connection of its own.
 
 use async_trait::async_trait;
 
@@ -21,6 +21,7 @@ pub(super) struct PostgresTransaction {
     /// Absent while a statement runs, and after a failure.
     lease: Option<Lease>,
     identity: Identity,
+    writes: bool,
     /// Without this, a commit undoes the transaction.
     keeps_changes: bool,
     is_untouched: bool,
@@ -31,11 +32,12 @@ impl PostgresTransaction {
         source: &str,
         mut lease: Lease,
         identity: Identity,
+        writes: bool,
         keeps_changes: bool,
     ) -> Result<Self, Failure> {
-        session::begin(lease.client(), &identity).await?;
+        session::begin(lease.client(), &identity, writes).await?;
         let (source, lease) = (source.to_owned(), Some(lease));
-        Ok(Self { source, lease, identity, keeps_changes, is_untouched: true })
+        Ok(Self { source, lease, identity, writes, keeps_changes, is_untouched: true })
     }
 
     async fn write(&mut self, lease: &mut Lease, query: &Query) -> Result<Rows, Failure> {
@@ -48,7 +50,7 @@ impl PostgresTransaction {
                     return Err(failure);
                 }
                 client.batch_execute("rollback").await?;
-                session::begin(client, &self.identity).await?;
+                session::begin(client, &self.identity, self.writes).await?;
                 session::write(client, query).await
             }
             result => result,
@@ -60,12 +62,15 @@ impl PostgresTransaction {
 impl Transaction for PostgresTransaction {
     async fn run(&mut self, query: Query) -> Result<Rows, Error> {
         let mut lease = self.lease.take().ok_or_else(undone)?;
-        let result = match verbs::admit(&query.statement, true) {
+        let mut result = match verbs::admit(&query.statement, self.writes) {
             Ok(()) => self.write(&mut lease, &query).await,
             Err(refusal) => Err(refusal.into()),
         };
-        match &result {
-            Ok(_) => self.lease = Some(lease),
+        match &mut result {
+            Ok(rows) => {
+                rows.changed.take_if(|_| !self.writes);
+                self.lease = Some(lease);
+            }
             // The connection is sound and running nothing, so it is worth keeping.
             Err(Failure::Database(_)) => drop(end(lease, "rollback").await),
             Err(_) => {}

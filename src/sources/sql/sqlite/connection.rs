@@ -10,21 +10,24 @@ use std::{
 };
 
 use rusqlite::{
-    CachedStatement, OpenFlags,
+    CachedStatement,
     config::DbConfig,
     hooks::{AuthAction, AuthContext, Authorization},
     limits::Limit,
 };
 
 use super::{
+    describe,
     error::{Failure, not_allowed},
-    values,
+    file::{self, Access},
+    functions, values,
 };
 use crate::{
     shares::Share,
     sources::sql::{
         database::Query,
         rows::{Rows, distinct_columns},
+        schema::Table,
         statement::{Statement, StatementError},
     },
 };
@@ -59,16 +62,10 @@ impl Connection {
     /// `is_right_file` is asked once the file is open, and before any of it is read.
     pub(super) fn open(
         file: &Path,
-        writes: bool,
+        access: Access,
         is_right_file: impl FnOnce() -> bool,
     ) -> Result<Self, Failure> {
-        let access = if writes {
-            OpenFlags::SQLITE_OPEN_READ_WRITE
-        } else {
-            OpenFlags::SQLITE_OPEN_READ_ONLY
-        };
-        let opened =
-            rusqlite::Connection::open_with_flags(file, access | OpenFlags::SQLITE_OPEN_NO_MUTEX);
+        let opened = file::connect(file, access);
         if !is_right_file() {
             return Err(Failure::Replaced);
         }
@@ -80,6 +77,7 @@ impl Connection {
         // Without this, a misspelled "column" is read as a string.
         sqlite.set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DML, false)?;
         sqlite.execute_batch("pragma foreign_keys = on; pragma synchronous = full")?;
+        functions::add_to(&sqlite)?;
         let trusted = Arc::<AtomicBool>::default();
         let is_trusted = Arc::clone(&trusted);
         sqlite.authorizer(Some(move |context: AuthContext<'_>| {
@@ -105,6 +103,10 @@ impl Connection {
         self.prepare(statement, writes).map(drop)
     }
 
+    pub(super) fn describe(&self) -> Result<Vec<Table>, Failure> {
+        self.trusting(describe::tables)
+    }
+
     fn prepare(&self, statement: &Statement, writes: bool) -> Result<CachedStatement<'_>, Failure> {
         let prepared = self.sqlite.prepare_cached(&statement.sql).map_err(|error| match error {
             rusqlite::Error::SqlInputError { msg, offset, .. } if offset >= 0 => {
@@ -127,7 +129,7 @@ impl Connection {
             let message = "A parameter of this statement has no value.";
             return Err(StatementError::new(message, "Write each parameter as :name.").into());
         }
-        distinct_columns(prepared.column_names())?;
+        distinct_columns(statement, prepared.column_names())?;
         Ok(prepared)
     }
 
@@ -238,7 +240,7 @@ fn collect(
     for (index, value) in query.values.iter().enumerate() {
         prepared.raw_bind_parameter(index + 1, values::to_sql(value)?)?;
     }
-    let mut result = Rows::new(query.caps, share);
+    let mut result = Rows::new(&query.statement, prepared.column_names(), query.caps, share);
     let mut rows = prepared.raw_query();
     // A write is stepped to its end, whatever is kept of its rows.
     while (writes || !result.truncated)

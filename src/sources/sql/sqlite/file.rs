@@ -1,17 +1,65 @@
 //! Finds, creates or copies the file behind a SQLite source.
 
-use std::path::{Path, PathBuf};
+use std::{
+    io::Read,
+    path::{Path, PathBuf},
+};
 
 use rusqlite::{Connection, OpenFlags};
 use tempfile::TempDir;
+use url::Url;
 
 use crate::config::{Problem, Purpose, read_text};
 
 #[derive(Debug)]
-pub(super) struct File {
+pub(in crate::sources::sql) struct File {
     path: PathBuf,
     /// Holds a temporary database, and removes it on drop.
     folder: Option<TempDir>,
+    pub(in crate::sources::sql) is_read_only: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Access {
+    Write,
+    Read,
+    /// With no lock and no log, which is right only for as long as nobody writes.
+    ReadAtRest,
+}
+
+pub(super) fn connect(file: &Path, access: Access) -> rusqlite::Result<Connection> {
+    let open = |file: &Path, flags| {
+        Connection::open_with_flags(file, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)
+    };
+    match access {
+        Access::Write => open(file, OpenFlags::SQLITE_OPEN_READ_WRITE),
+        Access::Read => open(file, OpenFlags::SQLITE_OPEN_READ_ONLY),
+        Access::ReadAtRest => {
+            let url = std::path::absolute(file).ok().and_then(|it| Url::from_file_path(it).ok());
+            let url = url.ok_or_else(|| rusqlite::Error::InvalidPath(file.to_owned()))?;
+            let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
+            open(Path::new(&format!("{url}?immutable=1")), flags)
+        }
+    }
+}
+
+/// Whether `file` is in WAL mode and has no log. Even a reader would make one, and leave it there.
+///
+/// Closing a file gives up every lock that the process has on it, so ask only while none is held.
+pub(super) fn is_at_rest(file: &Path) -> bool {
+    const READ_VERSION: usize = 19;
+    let is_wal = || {
+        let mut header = [0; READ_VERSION + 1];
+        let read = std::fs::File::open(file).and_then(|mut file| file.read_exact(&mut header));
+        read.is_ok() && header[READ_VERSION] == 2
+    };
+    !log_of(file).exists() && is_wal()
+}
+
+pub(super) fn log_of(database: &Path) -> PathBuf {
+    let mut name = database.as_os_str().to_owned();
+    name.push("-wal");
+    name.into()
 }
 
 impl File {
@@ -39,6 +87,16 @@ impl File {
         }
     }
 
+    pub(super) fn open_read_only(file: &Path) -> Result<Self, Problem> {
+        let Ok(real) = file.canonicalize() else {
+            let problem = Problem::new(format!("The database {} does not exist.", file.display()));
+            return Err(problem.help("Check the path."));
+        };
+        let access = if is_at_rest(&real) { Access::ReadAtRest } else { Access::Read };
+        first_look(file, access)?;
+        Ok(Self { path: file.to_owned(), folder: None, is_read_only: true })
+    }
+
     pub(super) fn open_own(file: &Path, purpose: Purpose) -> Result<Self, Problem> {
         if !file.exists() {
             if purpose != Purpose::Serve {
@@ -55,7 +113,7 @@ impl File {
         Self::existing(file, purpose)
     }
 
-    pub(super) fn path(&self) -> &Path {
+    pub(in crate::sources::sql) fn path(&self) -> &Path {
         &self.path
     }
 
@@ -64,33 +122,43 @@ impl File {
     }
 
     fn existing(file: &Path, purpose: Purpose) -> Result<Self, Problem> {
-        let unreadable = |error| {
-            Problem::new(format!("Cannot read the database {}: {error}.", file.display()))
-                .help("Check that it is a SQLite file, and that this user may read it.")
-        };
-        let connection = Connection::open_with_flags(file, OpenFlags::SQLITE_OPEN_READ_ONLY)
-            .map_err(unreadable)?;
-        connection.execute_batch("select 1 from sqlite_schema where false").map_err(unreadable)?;
+        let connection = first_look(file, Access::Read)?;
         if let Purpose::Test { .. } = purpose {
             let copy = Self::temporary()?;
-            connection.backup(rusqlite::MAIN_DB, &copy.path, None::<fn(_)>).map_err(unreadable)?;
+            connection
+                .backup(rusqlite::MAIN_DB, &copy.path, None::<fn(_)>)
+                .map_err(|error| unreadable(file, &error))?;
             return Ok(copy);
         }
-        Ok(Self { path: file.to_owned(), folder: None })
+        Ok(Self { path: file.to_owned(), folder: None, is_read_only: false })
     }
 
-    fn temporary() -> Result<Self, Problem> {
+    pub(in crate::sources::sql) fn temporary() -> Result<Self, Problem> {
         let create = || {
             let folder = TempDir::with_prefix("doorkeep-")?;
             let path = folder.path().join("database.db");
             std::fs::File::create(&path)?;
-            Ok(Self { path, folder: Some(folder) })
+            Ok(Self { path, folder: Some(folder), is_read_only: false })
         };
         create().map_err(|error: std::io::Error| {
             Problem::new(format!("Cannot create a temporary database: {error}."))
                 .help("Set TMPDIR to a folder that can be written.")
         })
     }
+}
+
+fn first_look(file: &Path, access: Access) -> Result<Connection, Problem> {
+    let look = || {
+        let connection = connect(file, access)?;
+        connection.execute_batch("select 1 from sqlite_schema where false")?;
+        Ok(connection)
+    };
+    look().map_err(|error| unreadable(file, &error))
+}
+
+fn unreadable(file: &Path, error: &rusqlite::Error) -> Problem {
+    Problem::new(format!("Cannot read the database {}: {error}.", file.display()))
+        .help("Check that it is a SQLite file, and that this user may read it.")
 }
 
 /// Fills a file beside `file` and then moves it there, so that a failed `init` leaves nothing.

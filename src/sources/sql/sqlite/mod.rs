@@ -1,8 +1,11 @@
 //! SQLite. Each query has a connection and a thread to itself, so a runaway holds up no other.
 
 mod connection;
+mod describe;
 mod error;
 mod file;
+mod functions;
+mod grammar;
 mod pool;
 mod stamp;
 mod transaction;
@@ -20,22 +23,22 @@ use std::{
 use async_trait::async_trait;
 use parking_lot::Mutex;
 use rusqlite::ErrorCode;
-use sqlparser::dialect::SQLiteDialect;
 
 use self::{
     connection::Connection,
     error::Failure,
-    file::File,
     pool::Pool,
     transaction::{SqliteTransaction, Writers},
     work::{StopOnDrop, retrying},
 };
+pub(super) use self::{file::File, grammar::DIALECT};
 use super::{
     Opening,
     database::{Database, Query, Transaction},
     dialect::Dialect,
     rows::Rows,
-    statement::{Parameter, Statement, StatementError},
+    schema::Table,
+    statement::{Statement, StatementError},
 };
 use crate::{
     config::{Problem, Purpose},
@@ -44,10 +47,16 @@ use crate::{
 };
 
 pub(super) fn open(opening: Opening<'_>) -> Result<Arc<dyn Database>, Problem> {
-    let Opening { address, settings, config, purpose, .. } = opening;
-    let file = (address != ":memory:").then(|| config.resolve(address));
+    let Opening { settings, config, purpose, .. } = opening;
+    let file = settings.sqlite.as_ref().filter(|path| *path != Path::new(":memory:"));
+    let file = file.map(|path| config.resolve(path));
     let init = settings.init.as_ref().map(|init| config.resolve(init));
-    Sqlite::open(file.as_deref(), init.as_deref(), purpose)
+    match (&file, &init, settings.read_only) {
+        (Some(file), None, true) => Ok(Sqlite::of(File::open_read_only(file)?, purpose)),
+        (.., true) => Err(Problem::new("A read-only database must be a file that exists.")
+            .help("Name one and leave out `init`, or remove `read_only`.")),
+        _ => Sqlite::open(file.as_deref(), init.as_deref(), purpose),
+    }
 }
 
 /// Queries that read one database at once, and how many of them one caller may have.
@@ -87,9 +96,10 @@ impl Sqlite {
 
     /// A served path has one pool however often it is opened, since all of its connections must
     /// close together when the file is replaced.
-    fn of(file: File, purpose: Purpose) -> Arc<Self> {
-        static SERVED: Mutex<BTreeMap<PathBuf, Weak<Sqlite>>> = Mutex::new(BTreeMap::new());
+    pub(super) fn of(file: File, purpose: Purpose) -> Arc<Self> {
+        static SERVED: Mutex<BTreeMap<(PathBuf, bool), Weak<Sqlite>>> = Mutex::new(BTreeMap::new());
         let path = std::path::absolute(file.path()).ok().filter(|_| purpose == Purpose::Serve);
+        let path = path.map(|path| (path, file.is_read_only));
         let mut served = SERVED.lock();
         served.retain(|_, sqlite| sqlite.strong_count() > 0);
         if let Some(sqlite) = path.as_ref().and_then(|path| served.get(path)?.upgrade()) {
@@ -103,6 +113,14 @@ impl Sqlite {
         });
         served.extend(path.map(|path| (path, Arc::downgrade(&sqlite))));
         sqlite
+    }
+
+    fn admit(&self, writes: bool) -> Result<(), StatementError> {
+        if writes && self.pool.file.is_read_only {
+            let help = "Remove `writes` from the tool, or name a source that can be written.";
+            return Err(StatementError::new("This source is read-only.", help));
+        }
+        Ok(())
     }
 
     /// Does `work` on a connection, once it is the caller's turn. `also` is held as long.
@@ -124,20 +142,7 @@ impl Sqlite {
 #[async_trait]
 impl Database for Sqlite {
     fn dialect(&self) -> Dialect {
-        Dialect {
-            name: "sqlite",
-            lexer: &SQLiteDialect {},
-            placeholder: |position| format!("?{position}"),
-            is_placeholder: |_| true,
-        }
-    }
-
-    fn claims_read_by(&self, statement: &Statement) -> Option<Vec<String>> {
-        let claim = |(parameter, _): &(Parameter, _)| match parameter {
-            Parameter::Caller(name) => Some(name.clone()),
-            Parameter::Argument(_) => None,
-        };
-        Some(statement.parameters.iter().filter_map(claim).collect())
+        DIALECT
     }
 
     fn is_temporary(&self) -> bool {
@@ -145,14 +150,20 @@ impl Database for Sqlite {
     }
 
     async fn check(&self, statement: &Arc<Statement>, writes: bool) -> Result<(), StatementError> {
+        self.admit(writes)?;
         let statement = Arc::clone(statement);
         Ok(self.with(false, None, move |it| it.check(&statement, writes)).await?)
+    }
+
+    async fn describe(&self, _: &[String]) -> Result<Vec<Table>, Error> {
+        Ok(self.with(false, None, |connection| connection.describe()).await?)
     }
 
     async fn expect_writes(&self) {
         // The first write asks again, so loading need not wait long for a lock or for the writer.
         let asking = self.with(true, None, Connection::ask_for_log);
         if self.purpose != Purpose::Check
+            && !self.pool.file.is_read_only
             && let Ok(Err(cause)) = tokio::time::timeout(LOG_PATIENCE, asking).await
         {
             let file = self.pool.file.path().display();
@@ -161,6 +172,7 @@ impl Database for Sqlite {
     }
 
     async fn migrate(&self, script: &'static str) -> Result<(), Error> {
+        self.admit(true)?;
         let mut transaction = Box::new(SqliteTransaction::begin(&self.pool, &self.writers).await?);
         transaction.execute(script).await?;
         transaction.commit().await
@@ -181,8 +193,12 @@ impl Database for Sqlite {
         Ok(result?)
     }
 
-    async fn begin(&self, _: Option<&Caller>) -> Result<Box<dyn Transaction>, Error> {
-        Ok(Box::new(SqliteTransaction::begin(&self.pool, &self.writers).await?))
+    async fn begin(&self, _: Option<&Caller>, writes: bool) -> Result<Box<dyn Transaction>, Error> {
+        self.admit(writes)?;
+        Ok(Box::new(match writes {
+            true => SqliteTransaction::begin(&self.pool, &self.writers).await?,
+            false => SqliteTransaction::begin_reading(&self.pool, &self.readers).await?,
+        }))
     }
 }
 

@@ -20,7 +20,7 @@ use rusqlite::ErrorCode;
 use super::{
     connection::Connection,
     error::Failure,
-    file::File,
+    file::{Access, File, is_at_rest, log_of},
     stamp::{FileId, Stamp},
 };
 use crate::sources::sql::statement::StatementError;
@@ -60,6 +60,20 @@ struct OpenFile {
     path: PathBuf,
     /// Stops the work of its connections.
     is_gone: AtomicBool,
+    /// How it was found, if it is read with no lock.
+    at_rest: Option<Stamp>,
+}
+
+impl OpenFile {
+    /// Whether it is gone, as a file that was at rest is once anyone begins to write to it.
+    fn check_gone(&self) -> bool {
+        let is_stirred =
+            |stamp| Stamp::of(&self.path).ok() != Some(stamp) || log_of(&self.path).exists();
+        if self.at_rest.is_some_and(is_stirred) {
+            self.is_gone.store(true, Relaxed);
+        }
+        self.is_gone.load(Relaxed)
+    }
 }
 
 /// A connection on loan. Dropping it undoes any transaction.
@@ -103,7 +117,12 @@ impl Pool {
             is_suspect: false,
         };
         let idle = if writes { self.writer.lock().take() } else { reader };
-        let open = || Connection::open(&file.path, writes, || leads_to(&file.path, file.id));
+        let access = match file.at_rest {
+            _ if writes => Access::Write,
+            Some(_) => Access::ReadAtRest,
+            None => Access::Read,
+        };
+        let open = || Connection::open(&file.path, access, || leads_to(&file.path, file.id));
         let connection = lease.connection.insert(idle.map_or_else(open, Ok)?);
         let stop = Arc::clone(stop);
         connection.obey(move || stop.load(Relaxed) || file.is_gone.load(Relaxed))?;
@@ -118,7 +137,7 @@ impl Pool {
         let stamp = Stamp::of(self.file.path());
         if let Some(open) = state.open.clone() {
             match stamp {
-                Ok(stamp) if stamp.id == open.id && !open.is_gone.load(Relaxed) => {
+                Ok(stamp) if stamp.id == open.id && !open.check_gone() => {
                     // Something else wrote to it. If that was a copy over it, SQLite cannot tell
                     // that what it remembers is out of date.
                     if state.stamp != Some(stamp) && self.close(state) {
@@ -132,7 +151,7 @@ impl Pool {
                 return Err(Failure::Replaced);
             }
             state.open = None;
-            if stamp.is_ok() {
+            if stamp.as_ref().is_ok_and(|stamp| stamp.id != open.id) {
                 tracing::info!(file = %self.file.path().display(), "the database was replaced");
             }
         }
@@ -158,7 +177,8 @@ impl Pool {
                  files beside the database.",
             ));
         }
-        let open = Arc::new(OpenFile { id: stamp.id, path, is_gone: false.into() });
+        let at_rest = (self.file.is_read_only && is_at_rest(&path)).then_some(stamp);
+        let open = Arc::new(OpenFile { id: stamp.id, path, is_gone: false.into(), at_rest });
         (state.open, state.stamp, state.log) = (Some(Arc::clone(&open)), Some(stamp), None);
         Ok(open)
     }
@@ -203,6 +223,9 @@ impl Lease {
         self.is_suspect |= result.as_ref().is_err_and(|failure| {
             failure.is(ErrorCode::ReadOnly) || failure.is(ErrorCode::CannotOpen)
         });
+        if self.file.at_rest.is_some() && self.file.check_gone() {
+            return Err(Failure::Replaced);
+        }
         result.map_err(|it| if self.file.is_gone.load(Relaxed) { Failure::Replaced } else { it })
     }
 
@@ -271,12 +294,6 @@ fn watch(pool: &Weak<Pool>) {
 
 fn leads_to(path: &Path, id: FileId) -> bool {
     Stamp::of(path).is_ok_and(|stamp| stamp.id == id)
-}
-
-fn log_of(database: &Path) -> PathBuf {
-    let mut name = database.as_os_str().to_owned();
-    name.push("-wal");
-    name.into()
 }
 
 fn missing(error: io::Error) -> StatementError {

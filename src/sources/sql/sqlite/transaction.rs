@@ -1,4 +1,4 @@
-//! A transaction on the one connection that writes.
+//! A transaction, on the one connection that writes or on one that only reads.
 
 use std::sync::Arc;
 
@@ -22,6 +22,8 @@ use crate::{
 
 /// The most that a row of a write's result may take. A file has only one writer.
 const ROW_BYTES: i32 = 256 << 20;
+/// The same for a transaction that reads, which cannot start again with more.
+const READ_ROW_BYTES: i32 = 2 << 20;
 
 /// SQLite has one writer at a time, and this queue is fairer than its retries.
 pub(super) struct Writers {
@@ -38,8 +40,9 @@ impl Default for Writers {
 
 pub(super) struct SqliteTransaction {
     /// Absent while a thread has them, and after a failure.
-    writer: Option<(Lease, Slot)>,
-    place: Arc<()>,
+    lease: Option<(Lease, Slot)>,
+    /// Among the writers. Absent if it only reads.
+    place: Option<Arc<()>>,
     _stop: StopOnDrop,
 }
 
@@ -63,8 +66,21 @@ impl SqliteTransaction {
             lease.with(|connection| connection.begin())?;
             Ok(lease)
         };
-        let writer = retrying(slot, Failure::is_passing, begin).await?;
-        Ok(Self { writer: Some(writer), place, _stop: stop })
+        let lease = retrying(slot, Failure::is_passing, begin).await?;
+        Ok(Self { lease: Some(lease), place: Some(place), _stop: stop })
+    }
+
+    pub(super) async fn begin_reading(pool: &Arc<Pool>, readers: &Queue) -> Result<Self, Failure> {
+        let (slot, stop) = (readers.enter(&Share::current()).await, StopOnDrop::default());
+        let (pool, stopped) = (Arc::clone(pool), Arc::clone(&stop.0));
+        let begin = move |_: &mut Slot| {
+            let mut lease = pool.lease(false, &stopped)?;
+            // Reading takes the lock now, while waiting for it can still start again.
+            lease.with(|it| it.execute("begin; select 1 from sqlite_schema where false"))?;
+            Ok(lease)
+        };
+        let lease = retrying(slot, Failure::is_passing, begin).await?;
+        Ok(Self { lease: Some(lease), place: None, _stop: stop })
     }
 
     /// Runs statements of doorkeep's own.
@@ -77,9 +93,9 @@ impl SqliteTransaction {
         is_passing: fn(&Failure) -> bool,
         work: impl Fn(&mut Lease) -> Result<T, Failure> + Clone + Send + 'static,
     ) -> Result<T, Error> {
-        let writer = self.writer.take().ok_or_else(undone)?;
-        let (result, writer) = retrying(writer, is_passing, move |it| work(&mut it.0)).await?;
-        self.writer = Some(writer);
+        let lease = self.lease.take().ok_or_else(undone)?;
+        let (result, lease) = retrying(lease, is_passing, move |it| work(&mut it.0)).await?;
+        self.lease = Some(lease);
         Ok(result)
     }
 }
@@ -87,14 +103,22 @@ impl SqliteTransaction {
 #[async_trait]
 impl Transaction for SqliteTransaction {
     async fn run(&mut self, query: Query) -> Result<Rows, Error> {
-        let share = Share::current();
-        let write = move |lease: &mut Lease| lease.with(|it| it.write(&query, ROW_BYTES, &share));
-        self.step(|_| false, write).await
+        let (share, writes) = (Share::current(), self.place.is_some());
+        let run = move |lease: &mut Lease| {
+            lease.with(|connection| match writes {
+                true => connection.write(&query, ROW_BYTES, &share),
+                false => connection.read(&query, READ_ROW_BYTES, &share),
+            })
+        };
+        self.step(|_| false, run).await
     }
 
     async fn commit(mut self: Box<Self>) -> Result<(), Error> {
+        let Some(place) = &self.place else {
+            return self.lease.as_ref().map(drop).ok_or_else(undone);
+        };
         // Beside the count of `Writers` itself, and this transaction's.
-        let is_next = Arc::strong_count(&self.place) > 2;
+        let is_next = Arc::strong_count(place) > 2;
         // With no log, a commit waits for readers, and leaves the transaction open meanwhile.
         self.step(
             |failure| failure.is(ErrorCode::DatabaseBusy),
@@ -102,17 +126,17 @@ impl Transaction for SqliteTransaction {
         )
         .await?;
         // There is nothing left to undo, so this does not block.
-        self.writer = None;
+        self.lease = None;
         Ok(())
     }
 }
 
 impl Drop for SqliteTransaction {
     fn drop(&mut self) {
-        if let (Some(writer), Ok(runtime)) =
-            (self.writer.take(), tokio::runtime::Handle::try_current())
+        if let (Some(lease), Ok(runtime)) =
+            (self.lease.take(), tokio::runtime::Handle::try_current())
         {
-            runtime.spawn_blocking(move || drop(writer));
+            runtime.spawn_blocking(move || drop(lease));
         }
     }
 }

@@ -4,10 +4,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use rusqlite::types::{self, ValueRef};
 use serde_json::Value;
 
-use crate::{
-    model::Object,
-    sources::sql::{rows::Rows, statement::StatementError},
-};
+use crate::sources::sql::{rows::Rows, statement::StatementError};
 
 /// Whether `rows` may have room for `row`. It stops at the first value that is too much.
 pub(super) fn fits(row: &rusqlite::Row<'_>, rows: &mut Rows) -> bool {
@@ -38,23 +35,22 @@ pub(super) fn to_sql(value: &Value) -> Result<types::Value, StatementError> {
     })
 }
 
-pub(super) fn to_json(row: &rusqlite::Row<'_>) -> Result<Object, StatementError> {
+pub(super) fn to_json(row: &rusqlite::Row<'_>) -> Result<Vec<Value>, StatementError> {
     let cell = |index| {
-        let name = row.as_ref().column_name(index)?;
-        let value = match row.get_ref(index)? {
+        Ok(match row.get_ref(index)? {
             ValueRef::Null => Value::Null,
             ValueRef::Integer(whole) => whole.into(),
             ValueRef::Real(real) if real.is_finite() => real.into(),
             ValueRef::Real(real) => if real > 0.0 { "Infinity" } else { "-Infinity" }.into(),
             ValueRef::Blob(bytes) => BASE64_STANDARD.encode(bytes).into(),
             ValueRef::Text(bytes) => str::from_utf8(bytes).map(Value::from).map_err(|_| {
+                let name = row.as_ref().column_name(index).unwrap_or_default();
                 StatementError::new(
                     format!("The column {name:?} holds text that is not UTF-8."),
                     "Select it with CAST(... AS BLOB), or repair the data.",
                 )
             })?,
-        };
-        Ok((name.to_owned(), value))
+        })
     };
     (0..row.as_ref().column_count()).map(cell).collect()
 }
