@@ -54,3 +54,16 @@ export function writeToolFiles(folder, size) {
     writeFileSync(join(folder, 'tools', `add-${n}.tool.yaml`), JSON.stringify(tool));
   }
 }
+
+/** A table of `size` rows that can be explored under a row rule. */
+export function writeLedger(folder, size) {
+  const rows = `with recursive n (id) as (select 1 union all select id + 1 from n where id < ${size})`;
+  const files = {
+    'doorkeep.yaml': 'sources: {db: {sqlite: ledger.db, init: ledger.sql}}',
+    'ledger.sql': `create table entry (id integer primary key, owner text, note text);
+      ${rows} insert into entry select id, 'nobody', 'entry ' || id || '.' from n`,
+    'tools/db.tool.yaml': 'description: A ledger.\nsource: db\nexplore: {tables: {entry: {where: owner <> :caller.id}}}',
+  };
+  mkdirSync(join(folder, 'tools'), { recursive: true });
+  for (const [name, text] of Object.entries(files)) writeFileSync(join(folder, name), text);
+}

@@ -107,6 +107,12 @@ export const WORKS = {
     sides: TOWNS,
     targets: [['50,000 lots', '5,000 lots', 10]],
   },
+  explore: {
+    title: 'ten times the table: a query by key, under a row rule',
+    request: call('db_query', { sql: 'select note from entry where id = 4242' }, 'entry 4242.'),
+    sides: { '50,000 rows': { program: 'ledger', size: 50_000 }, '500,000 rows': { program: 'ledger', size: 500_000 } },
+    targets: [['500,000 rows', '50,000 rows', 1.25]],
+  },
   neighbours: {
     title: "a quiet caller's SQLite lookup",
     by: 'p99',

@@ -25,8 +25,9 @@ pub(crate) struct Grammar {
     pub(crate) quote: char,
     /// A text as a literal, if the engine has one for it.
     pub(crate) literal: fn(&str) -> Option<String>,
-    /// Ends a subquery so that no condition from outside is moved into it.
-    pub(crate) fence: &'static str,
+    /// A SELECT of so many columns, made so that no condition from outside meets a row that it
+    /// leaves out.
+    pub(crate) fence: fn(select: &str, width: usize) -> String,
     /// The masked value of a column, given the key of `hash`. It fails for no value.
     pub(crate) mask: fn(Mask, column: &str, key: &str) -> String,
     /// The functions that read nothing but their arguments and the clock, and change nothing.

@@ -255,6 +255,8 @@ impl Policy {
             is_view: table.is_view,
             description: description.as_ref().unwrap_or(&table.comment).clone(),
             rule: listed.rule.clone(),
+            // A view may be the owner's way of showing some rows of a table that is not listed.
+            hides_rows: listed.rule.is_some() || (table.is_view && self.listed.is_some()),
             columns,
             order,
             rowid,

@@ -58,11 +58,11 @@ impl<'a> Subquery<'a> {
         items.extend(self.has_rowid.then(|| "rowid AS rowid".to_owned()));
         items.extend(items.is_empty().then(|| "1 AS doorkeep_nothing".to_owned()));
         let source = format!("{}.{}", grammar.quoted(&table.schema), grammar.quoted(&table.name));
-        let mut sql = format!("(SELECT {} FROM {source}", items.join(", "));
+        let mut sql = format!("SELECT {} FROM {source}", items.join(", "));
 
         let order = self.order(grammar);
-        if table.rule.is_none() && order.is_empty() {
-            return sql + ")";
+        if !table.hides_rows && order.is_empty() {
+            return format!("({sql})");
         }
         // A view's column may be computed in a way that fails on a hidden row.
         let comparisons = self.comparisons.iter().filter(|_| !table.is_view).cloned();
@@ -74,7 +74,7 @@ impl<'a> Subquery<'a> {
             sql.extend((!terms.is_empty()).then(|| format!("{words}{terms}")));
         }
         // Without the fence, the caller's own conditions could meet hidden rows, and fail on them.
-        format!("{sql} {})", grammar.fence)
+        format!("({})", (grammar.fence)(&sql, items.len()))
     }
 
     fn order(&self, grammar: &Grammar) -> Vec<String> {

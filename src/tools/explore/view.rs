@@ -27,6 +27,8 @@ pub(super) struct ShownTable {
     pub(super) columns: Vec<ShownColumn>,
     /// The condition for its rows, with its parameters marked.
     pub(super) rule: Option<String>,
+    /// Whether it has rows that a caller's conditions must not meet.
+    pub(super) hides_rows: bool,
     pub(super) order: RowOrder,
     pub(super) rowid: Option<ShownRowId>,
 }

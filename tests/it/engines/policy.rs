@@ -93,14 +93,15 @@ pub(crate) async fn a_condition_never_meets_a_hidden_row<E: Engine>() {
     let poison = "create table entry (id integer primary key, owner varchar(9), n bigint);
         create index by_n on entry (n);
         insert into entry values (1, 'bob', -9223372036854775807 - 1), (2, 'ann', 5);
-        create view sizes as select owner, abs(n) as size from entry";
+        create view anns as select id, n from entry where lower(upper(lower(owner))) like '%ann'";
     let database = E::with(poison).await;
     assert!(database.try_sql("select id from entry where abs(n) > 0").await.is_err());
     // A costly rule is one that a planner would like to try last.
     let rule = "where: 'lower(upper(lower(owner))) in (select :caller.id)'";
-    let mut db = database.explore(&format!("tables: {{entry: {{{rule}}}}}"));
+    let mut db = database.explore(&format!("tables: {{anns: {{}}, entry: {{{rule}}}}}"));
     for sql in [
         "select id from entry where abs(n) > 0",
+        "select id from anns where abs(n) > 0",
         "select id from entry where n < 9 and abs(n) > 0",
         "select a.id from entry a join entry b on abs(a.n) = abs(b.n)",
         "select id from (select id, n from entry) e group by id, n having abs(n) > 0",

@@ -79,3 +79,18 @@ async fn schemas_comments_enums_and_quoted_names_are_shown_and_can_be_used() {
     let mut db = database.explore("tables: {hr.staff: {columns: [id]}}");
     assert!(db.refusal("select 'sad'::mood").await.contains("cannot be cast"));
 }
+
+#[tokio::test]
+async fn the_planner_tries_no_condition_on_the_statistics_of_hidden_rows() {
+    let database = PostgresDatabase::with(
+        "create table note as select 'bob' as owner, 'canary' as word from generate_series(1, 500);
+        insert into note values ('ann', 'x'); analyze note",
+    )
+    .await;
+    // This pattern is an error only for a value that matches up to its last character.
+    let prying = r"select word from note where word like 'c_n\'";
+    let fenced = prying.replace("note", "(select * from note where owner = 'ann' offset 0) note");
+    assert!(database.try_sql(&fenced).await.is_err());
+    let mut db = database.explore("tables: {note: {where: 'owner = :caller.id'}}");
+    assert_eq!(db.rows(prying).await, json!([]));
+}

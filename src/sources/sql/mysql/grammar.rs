@@ -21,7 +21,7 @@ pub(in crate::sources::sql) const DIALECT: Dialect = Dialect {
                 text.replace('\\', r"\\").replace('\'', "''").replace('\0', r"\0")
             ))
         },
-        fence: "LIMIT 18446744073709551615",
+        fence: |select, _| format!("{select} LIMIT {}", u64::MAX),
         mask,
         functions: include_str!("functions.txt"),
         table_functions: &[],

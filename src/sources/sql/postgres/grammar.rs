@@ -17,7 +17,7 @@ pub(in crate::sources::sql) const DIALECT: Dialect = Dialect {
         title: "PostgreSQL",
         quote: '"',
         literal,
-        fence: "OFFSET 0",
+        fence,
         mask,
         functions: include_str!("functions.txt"),
         table_functions: &[
@@ -67,6 +67,12 @@ fn literal(text: &str) -> Option<String> {
     let escapes = if text.contains('\\') { "E" } else { "" };
     let body = text.replace('\\', r"\\").replace('\'', "''");
     (!text.contains('\0')).then(|| format!("{escapes}'{body}'"))
+}
+
+/// `OFFSET` keeps a condition from the rows. The planner would still try it on the values in the
+/// table's statistics, where `LIKE 'a_\'` fails only if one matches. It looks into no `UNION`.
+fn fence(select: &str, width: usize) -> String {
+    format!("({select}) UNION ALL SELECT {} WHERE false OFFSET 0", vec!["NULL"; width].join(", "))
 }
 
 fn mask(mask: Mask, column: &str, key: &str) -> String {

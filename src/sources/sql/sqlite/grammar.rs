@@ -16,7 +16,7 @@ pub(in crate::sources::sql) const DIALECT: Dialect = Dialect {
         title: "SQLite",
         quote: '"',
         literal: |text| (!text.contains('\0')).then(|| format!("'{}'", text.replace('\'', "''"))),
-        fence: "LIMIT -1 OFFSET 0",
+        fence: |select, _| format!("{select} LIMIT -1 OFFSET 0"),
         mask,
         functions: include_str!("functions.txt"),
         table_functions: &[("json_each", JSON_COLUMNS), ("json_tree", JSON_COLUMNS)],
