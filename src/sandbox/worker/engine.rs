@@ -1,6 +1,10 @@
 //! One script, loaded for one owner, in a QuickJS runtime that it shares with nothing.
 
-use std::{io, rc::Rc};
+use std::{
+    io,
+    rc::Rc,
+    time::{Duration, Instant},
+};
 
 use rquickjs::{
     Coerced, Context, Ctx, Function, Module, Object, Runtime, Value,
@@ -49,6 +53,7 @@ impl Sandbox {
         let program: Rc<Program> = serde_json::from_str(program.get())?;
         let runtime = Runtime::new().map_err(engine)?;
         runtime.set_max_stack_size(STACK_BYTES);
+        runtime.set_interrupt_handler(Some(Box::new(giving_way())));
         runtime.set_loader(Modules(Rc::clone(&program)), Modules(Rc::clone(&program)));
         runtime.set_host_promise_rejection_tracker(Some(Box::new(track_rejection)));
         let context = Context::full(&runtime).map_err(engine)?;
@@ -159,6 +164,20 @@ fn run_jobs(ctx: &Ctx<'_>) -> rquickjs::Result<()> {
         invoke::<()>(ctx, "fail", (error.into_value(ctx),))?;
     }
     Ok(())
+}
+
+/// Offers the core to others every so often, and interrupts nothing. However low its priority, a
+/// script that has a core would otherwise keep it until the kernel's next tick, 4 ms away.
+fn giving_way() -> impl FnMut() -> bool {
+    const TURN: Duration = Duration::from_micros(200);
+    let mut began = Instant::now();
+    move || {
+        if began.elapsed() > TURN {
+            std::thread::yield_now();
+            began = Instant::now();
+        }
+        false
+    }
 }
 
 fn track_rejection<'js>(ctx: Ctx<'js>, promise: Value<'js>, reason: Value<'js>, handled: bool) {

@@ -20,7 +20,7 @@ use super::{
 /// Well above what a script may use, for the parser and the engine's own recursion.
 const STACK_BYTES: usize = 64 << 20;
 
-/// On a busy core, a worker gets about a third of the time that the server does.
+/// On a busy core, a worker gets at most a third of the time that the server does.
 #[cfg(unix)]
 const NICENESS: i32 = 5;
 
