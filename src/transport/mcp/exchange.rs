@@ -96,7 +96,7 @@ impl Exchange {
                 let empty = format!("\"{name}\":[]");
                 let found = json.windows(empty.len()).rposition(|it| it == empty.as_bytes());
                 if let Some(at) = found.map(|start| start + empty.len() - 1) {
-                    json.splice(at..at, entries.into_bytes());
+                    json = [&json[..at], entries.as_bytes(), &json[at..]].concat();
                 }
             }
             ticket.keep(json, own)
