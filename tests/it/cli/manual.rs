@@ -157,6 +157,7 @@ fn every_link_between_pages_leads_somewhere() {
 async fn the_tools_and_prompts_on_the_other_pages_load_and_pass_their_tests() {
     let settings = "sources:\n  shop: {sqlite: \":memory:\", init: shop.sql}\n  \
                     warehouse: {sqlite: \":memory:\", init: shop.sql}\n  \
+                    db: {sqlite: \":memory:\", init: shop.sql}\n  \
                     weather: {http: \"http://127.0.0.1:1\"}";
     let tables = "create table orders (id, owner, item, status, total, placed);
         create table payment (id, refunded); create table credit (payment);

@@ -39,6 +39,8 @@ impl Server {
         let command = |program: PathBuf| {
             let mut command = Command::new(program);
             command.arg("--no-defaults").arg(format!("--datadir={}/data", folder.path().display()));
+            // A server that starts removes the temporary tables of any other in the same place.
+            command.env("TMPDIR", folder.path());
             command.args(rustix::process::geteuid().is_root().then_some("--user=root"));
             // The machine does not crash, so nothing is lost without these.
             command.args([
@@ -94,6 +96,9 @@ impl Drop for Server {
     fn drop(&mut self) {
         self.process.kill().ok();
         self.process.wait().ok();
+        if std::thread::panicking() {
+            eprintln!("{}", std::fs::read_to_string(self.folder.path().join("log")).unwrap());
+        }
     }
 }
 
