@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::data::{self, Data};
 use crate::{
-    config::{Config, Problems},
+    config::{Config, Problems, Variables},
     server::{Builder, Server},
 };
 
@@ -22,14 +22,10 @@ impl Local {
 
     /// `variable` is set beside those of the environment.
     pub(super) fn builder(&self, variable: Option<(String, String)>) -> Builder {
-        let environment = std::env::vars_os().filter_map(|(name, value)| {
-            Some((name.into_string().ok()?, value.into_string().ok()?))
-        });
+        let variables = Variables::environment().chain(variable);
         match self {
-            Self::Folder(dir) => {
-                Server::builder().folder(dir).variables(environment.chain(variable))
-            }
-            Self::Data(data) => data.builder(environment.chain(variable)),
+            Self::Folder(dir) => Server::builder().folder(dir).variables(variables),
+            Self::Data(data) => data.builder(variables),
         }
     }
 

@@ -28,9 +28,13 @@ pub(crate) enum Piece<'a> {
 
 impl Variables {
     pub(crate) fn from_environment() -> Self {
+        Self::environment().collect()
+    }
+
+    /// The variables of this process, without any that is not text.
+    pub(crate) fn environment() -> impl Iterator<Item = (String, String)> {
         std::env::vars_os()
             .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
-            .collect()
     }
 
     pub(crate) fn get(&self, name: &str) -> Option<&str> {

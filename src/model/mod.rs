@@ -7,6 +7,7 @@ mod call;
 mod caller;
 mod content;
 mod error;
+pub(crate) mod integers;
 mod output;
 mod policy;
 mod prompt;

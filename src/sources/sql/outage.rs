@@ -44,3 +44,8 @@ pub(super) fn in_doubt(source: &str, cause: &str) -> Error {
     );
     Error::failed(message).because(cause)
 }
+
+/// The outer errors say only which layer failed.
+pub(super) fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
+    std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error).to_string()
+}

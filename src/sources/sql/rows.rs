@@ -6,12 +6,9 @@ use serde_json::{Value, json};
 
 use super::statement::{Author, Statement, StatementError};
 use crate::{
-    model::{Call, Error, Output, json_size},
+    model::{Call, Error, Output, integers::quote_large, json_size},
     shares::{Held, Kind, Share, compute, weight},
 };
-
-/// From here up, a reader of JSON may round an integer.
-const INEXACT: u64 = 1 << 53;
 
 /// How much of a query's result is kept.
 #[derive(Debug, Clone, Copy)]
@@ -76,7 +73,7 @@ impl Rows {
         let row = if self.are_objects {
             Value::Object(self.columns.iter().cloned().zip(cells).collect())
         } else {
-            cells.iter_mut().for_each(quote_inexact);
+            cells.iter_mut().for_each(quote_large);
             Value::Array(cells)
         };
         let size = json_size(&row).saturating_add(",".len());
@@ -108,20 +105,6 @@ impl Rows {
             self.into_json().into()
         })
         .await
-    }
-}
-
-fn quote_inexact(value: &mut Value) {
-    match value {
-        Value::Number(number) => {
-            let size = number.as_u64().or(number.as_i64().map(i64::unsigned_abs));
-            if size.is_some_and(|size| size >= INEXACT) {
-                *value = number.to_string().into();
-            }
-        }
-        Value::Array(items) => items.iter_mut().for_each(quote_inexact),
-        Value::Object(members) => members.values_mut().for_each(quote_inexact),
-        _ => {}
     }
 }
 

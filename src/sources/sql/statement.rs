@@ -82,6 +82,11 @@ impl StatementError {
         )
     }
 
+    /// The database counts a parameter that was not written as `:name`.
+    pub(super) fn unbound() -> Self {
+        Self::new("A parameter of this statement has no value.", "Write each parameter as :name.")
+    }
+
     pub(super) fn at(mut self, offset: usize) -> Self {
         self.offset = Some(offset);
         self

@@ -8,9 +8,9 @@ use serde_json::{
     value::{RawValue, to_raw_value},
 };
 
-use super::{fetch, integers, sql::Sql};
+use super::{fetch, sql::Sql};
 use crate::{
-    model::{Answer, Call, Error, ErrorKind, Object, Question, did_you_mean},
+    model::{Answer, Call, Error, ErrorKind, Object, Question, did_you_mean, integers},
     sandbox::{turns, wire::Request},
     shares::{Kind, Share, compute, weight},
     sources::{Sources, sql::Database},

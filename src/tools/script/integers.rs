@@ -2,21 +2,7 @@
 
 use serde_json::Value;
 
-use crate::model::{Error, Object};
-
-const LARGEST_SAFE: u128 = (1 << 53) - 1;
-
-/// Turns the large integers of what `ctx` gives a script into text.
-pub(super) fn quote_large(value: &mut Value) {
-    match value {
-        Value::Array(items) => items.iter_mut().for_each(quote_large),
-        Value::Object(members) => members.values_mut().for_each(quote_large),
-        Value::Number(it) if it.as_i128().is_some_and(|it| it.unsigned_abs() > LARGEST_SAFE) => {
-            *value = it.to_string().into();
-        }
-        _ => {}
-    }
-}
+use crate::model::{Error, Object, integers::is_large};
 
 /// An argument cannot become text, since the script's own type says that it is a number.
 pub(super) fn refuse_rounded(arguments: &Object) -> Result<(), Error> {
@@ -34,9 +20,9 @@ fn is_rounded(value: &Value) -> bool {
     match value {
         Value::Array(items) => items.iter().any(is_rounded),
         Value::Object(members) => members.values().any(is_rounded),
-        Value::Number(number) => number.as_i128().is_some_and(|it| {
-            it.unsigned_abs() > LARGEST_SAFE && (it as f64).to_string() != it.to_string()
-        }),
+        Value::Number(number) => number
+            .as_i128()
+            .is_some_and(|it| is_large(number) && (it as f64).to_string() != it.to_string()),
         _ => false,
     }
 }

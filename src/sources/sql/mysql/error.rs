@@ -44,11 +44,7 @@ pub(super) fn cause(error: &mysql_async::Error) -> String {
         mysql_async::Error::Driver(DriverError::NoClientSslFlagFromServer) => {
             "it has no TLS, which ssl-mode asks for".to_owned()
         }
-        error => {
-            let causes =
-                std::iter::successors(Some(error as &dyn std::error::Error), |it| it.source());
-            causes.last().map(ToString::to_string).unwrap_or_default()
-        }
+        error => outage::root_cause(error),
     }
 }
 

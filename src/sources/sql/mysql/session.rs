@@ -78,8 +78,7 @@ async fn prepare(
 ) -> Result<mysql_async::Statement, Failure> {
     let prepared = connection.prep(statement.sql.as_str()).await?;
     if usize::from(prepared.num_params()) != statement.parameters.len() {
-        let message = "A parameter of this statement has no value.";
-        return Err(StatementError::new(message, "Write each parameter as :name.").into());
+        return Err(StatementError::unbound().into());
     }
     let columns = prepared.columns();
     let names: Vec<_> = columns.iter().map(|column| column.name_str()).collect();

@@ -63,11 +63,6 @@ impl Failure {
     }
 }
 
-/// The outer errors say only which layer failed.
-pub(super) fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
-    std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error).to_string()
-}
-
 /// Leaves out DETAIL, which can quote rows that the caller may not see.
 fn refusal(error: &DbError, statement: Option<&Statement>) -> StatementError {
     let (code, mut message) = (error.code(), error.message().to_owned());
@@ -107,7 +102,7 @@ impl From<tokio_postgres::Error> for Failure {
             Some(refusal) if refusal.parsed_severity() == Some(Severity::Error) => {
                 Self::Database(Box::new(refusal.clone()))
             }
-            _ => Self::Unreachable(root_cause(&error)),
+            _ => Self::Unreachable(outage::root_cause(&error)),
         }
     }
 }

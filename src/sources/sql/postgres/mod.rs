@@ -33,7 +33,7 @@ use super::{
     Opening,
     database::{Database, Query, Transaction},
     dialect::Dialect,
-    outage::Outage,
+    outage::{self, Outage},
     rows::Rows,
     schema::Table,
     statement::{Statement, StatementError},
@@ -112,7 +112,7 @@ impl Postgres {
         let slot = self.queue.enter(&Share::current()).await;
         let client = self.pool.get().await.map_err(|error| match error {
             PoolError::Timeout(_) => "it did not answer within connect_timeout".to_owned(),
-            error => error::root_cause(&error),
+            error => outage::root_cause(&error),
         });
         Ok(Lease::new(client?, slot, self.connector.clone()))
     }

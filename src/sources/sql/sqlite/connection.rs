@@ -126,8 +126,7 @@ impl Connection {
             return Err(StatementError::read_only().into());
         }
         if prepared.parameter_count() != statement.parameters.len() {
-            let message = "A parameter of this statement has no value.";
-            return Err(StatementError::new(message, "Write each parameter as :name.").into());
+            return Err(StatementError::unbound().into());
         }
         distinct_columns(statement, prepared.column_names())?;
         Ok(prepared)
